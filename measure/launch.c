@@ -1,0 +1,176 @@
+#include "measure/launch.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct RlLaunch {
+    pid_t pid;   /* 0 once reaped */
+    int channel; /* carries the go-ahead to the child, and a failed exec's errno back */
+    char *path;
+};
+
+static const int forwarded_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                        SIGUSR1, SIGUSR2, SIGALRM};
+static volatile pid_t signal_recipient;
+
+static bool fail_to_execute(const char *name, int cause, GError **error)
+{
+    if (cause == ENOENT && g_file_test(name, G_FILE_TEST_EXISTS) && strchr(name, '/'))
+        return rl_fail(error, RL_ERROR_NOT_FOUND,
+                       "cannot run '%s': the interpreter that it names does not exist\n"
+                       "  fix: check its #! line (and its line endings), or its ELF interpreter",
+                       name);
+    if (cause == ENOENT)
+        return rl_fail(error, RL_ERROR_NOT_FOUND,
+                       "cannot run '%s': no such program\n"
+                       "  fix: check the name; a program in this folder needs './' before it",
+                       name);
+    const char *fix = "build it for this machine";
+    if (cause == EISDIR)
+        fix = "name the program inside it";
+    else if (cause == EACCES)
+        fix = "make it executable with 'chmod +x', or run it through its interpreter";
+    return rl_fail(error, RL_ERROR_CANNOT_EXECUTE, "cannot run '%s': %s\n  fix: %s", name,
+                   g_strerror(cause), fix);
+}
+
+static int why_not_executable(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0)
+        return errno == ENOTDIR ? ENOENT : errno;
+    if (S_ISDIR(status.st_mode))
+        return EISDIR;
+    return S_ISREG(status.st_mode) && eaccess(path, X_OK) == 0 ? 0 : EACCES;
+}
+
+char *rl_launch_find_program(const char *name, GError **error)
+{
+    int cause = ENOENT;
+
+    if (strchr(name, '/')) {
+        cause = why_not_executable(name);
+        if (!cause)
+            return g_strdup(name);
+    } else if (*name) {
+        const char *search = g_getenv("PATH");
+        g_auto(GStrv) folders = g_strsplit(search ? search : "/bin:/usr/bin", ":", -1);
+
+        for (char **folder = folders; *folder; folder++) {
+            g_autofree char *path = g_build_filename(**folder ? *folder : ".", name, NULL);
+            int found = why_not_executable(path);
+
+            if (!found)
+                return g_steal_pointer(&path);
+            if (found == EACCES && g_file_test(path, G_FILE_TEST_EXISTS))
+                cause = EACCES;
+        }
+    }
+    fail_to_execute(name, cause, error);
+    return NULL;
+}
+
+static G_NORETURN void await_release(int channel, const char *path, char *const *argv,
+                                     char *const *environment)
+{
+    char go;
+
+    if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
+        execvpe(path, argv, environment ? environment : environ);
+        int cause = errno;
+        send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
+    }
+    _exit(127);
+}
+
+RlLaunch *rl_launch_hold(const char *path, char *const *argv, char *const *environment,
+                         GError **error)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        rl_fail(error, RL_ERROR_SYSTEM, "cannot start '%s': %s\n  fix: raise 'ulimit -n'", path,
+                g_strerror(errno));
+        return NULL;
+    }
+    pid_t pid = fork();
+    int cause = errno;
+    if (pid == 0) {
+        close(ends[0]);
+        await_release(ends[1], path, argv, environment);
+    }
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        rl_fail(error, RL_ERROR_SYSTEM, "cannot start '%s': %s\n  fix: raise 'ulimit -u'", path,
+                g_strerror(cause));
+        return NULL;
+    }
+    /* Ignored, as our caller may have left it, it would discard the exit status. */
+    signal(SIGCHLD, SIG_DFL);
+
+    RlLaunch *launch = g_new(RlLaunch, 1);
+    *launch = (RlLaunch){.pid = pid, .channel = ends[0], .path = g_strdup(path)};
+    return launch;
+}
+
+pid_t rl_launch_pid(const RlLaunch *launch)
+{
+    return launch->pid;
+}
+
+static void forward_signal(int number, siginfo_t *info, void *context)
+{
+    int saved_errno = errno;
+
+    (void)context;
+    /* The terminal signals the whole group, so the child has those already. */
+    if (info->si_code != SI_KERNEL && info->si_pid != signal_recipient)
+        kill(signal_recipient, number);
+    errno = saved_errno;
+}
+
+bool rl_launch_run(RlLaunch *launch, RlOutcome *outcome, GError **error)
+{
+    struct sigaction forward = {.sa_sigaction = forward_signal,
+                                .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction before[G_N_ELEMENTS(forwarded_signals)];
+    int cause = 0, status = 0;
+
+    signal_recipient = launch->pid;
+    for (size_t i = 0; i < G_N_ELEMENTS(forwarded_signals); i++)
+        sigaction(forwarded_signals[i], &forward, &before[i]);
+
+    gint64 start_microseconds = g_get_monotonic_time();
+    send(launch->channel, "", 1, MSG_NOSIGNAL);
+    if (TEMP_FAILURE_RETRY(read(launch->channel, &cause, sizeof cause)) != sizeof cause)
+        cause = 0;
+    TEMP_FAILURE_RETRY(wait4(launch->pid, &status, 0, &outcome->usage));
+    outcome->seconds = (double)(g_get_monotonic_time() - start_microseconds) / G_USEC_PER_SEC;
+    launch->pid = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(forwarded_signals); i++)
+        sigaction(forwarded_signals[i], &before[i], NULL);
+    if (cause)
+        return fail_to_execute(launch->path, cause, error);
+    outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    outcome->exit_status = outcome->signal ? 128 + outcome->signal : WEXITSTATUS(status);
+    return true;
+}
+
+void rl_launch_free(RlLaunch *launch)
+{
+    if (!launch)
+        return;
+    close(launch->channel);
+    if (launch->pid)
+        TEMP_FAILURE_RETRY(waitpid(launch->pid, NULL, 0));
+    g_free(launch->path);
+    g_free(launch);
+}

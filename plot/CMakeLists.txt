@@ -1,0 +1,8 @@
+rl_sources(sources .)
+if(NOT sources)
+  add_library(rl_plot INTERFACE)
+  return()
+endif()
+add_library(rl_plot STATIC ${sources})
+rl_use_packages(rl_plot pangocairo cairo-svg cairo-pdf)
+target_link_libraries(rl_plot PUBLIC rl_model Threads::Threads)

@@ -1,0 +1,8 @@
+rl_sources(sources .)
+if(NOT sources)
+  add_library(rl_probe INTERFACE)
+  return()
+endif()
+add_library(rl_probe STATIC ${sources})
+rl_use_packages(rl_probe hwloc)
+target_link_libraries(rl_probe PUBLIC rl_model Threads::Threads)
