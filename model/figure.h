@@ -2,6 +2,7 @@
  * A zeroed figure is unknown, so one that nobody filled in can never pass for 0. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -15,6 +16,8 @@ typedef enum {
     RL_ORIGIN_IMPORTED,
     RL_ORIGIN_COUNT
 } RlOrigin;
+
+extern const char *const rl_origin_names[RL_ORIGIN_COUNT]; /* in files and for people */
 
 /* `uncertainty` is half the width of a 95% interval, in the unit of `value`; 0 if exact.
  * `note` says why the figure is unknown, or qualifies a known one. It is a literal or comes from
@@ -34,6 +37,8 @@ typedef struct {
 } RlSeconds;
 
 #define RL_KNOWN(figure) ((figure).origin != RL_ORIGIN_UNKNOWN)
+/* As a double, for arithmetic in which an unknown figure makes the result NAN. */
+#define RL_VALUE(figure) (RL_KNOWN(figure) ? (double)(figure).value : NAN)
 
 static inline RlCount rl_counted(int64_t value)
 {

@@ -1,5 +1,7 @@
 #include "model/run.h"
 
+const char *const rl_engine_names[RL_ENGINE_COUNT] = {"instrument", "counters", "both", "import"};
+
 static GPtrArray *new_scope_list(void)
 {
     return g_ptr_array_new_with_free_func((GDestroyNotify)rl_scope_free);

@@ -12,6 +12,8 @@ typedef enum {
     RL_ENGINE_COUNT
 } RlEngine;
 
+extern const char *const rl_engine_names[RL_ENGINE_COUNT];
+
 /* One MPI rank's share of the program. */
 typedef struct {
     int rank;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+const char *const rl_scope_kind_names[] = {"program", "region", "function", "loop"};
+
 RlScope *rl_scope_new(RlScopeKind kind, const char *name)
 {
     RlScope *scope = g_new0(RlScope, 1);

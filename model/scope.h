@@ -9,6 +9,8 @@
 
 typedef enum { RL_SCOPE_PROGRAM, RL_SCOPE_REGION, RL_SCOPE_FUNCTION, RL_SCOPE_LOOP } RlScopeKind;
 
+extern const char *const rl_scope_kind_names[RL_SCOPE_LOOP + 1]; /* "program", "region"... */
+
 /* The FLOPs of one precision, class and vector width. */
 typedef struct {
     RlPrecision precision;

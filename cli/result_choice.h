@@ -1,0 +1,26 @@
+/* result_choice.h: which result a command reads, and where a new one goes. */
+#pragma once
+
+#include "model/run.h"
+
+/* The path of the file that RESULT means: a folder's run.json, a file itself, or with NULL the
+ * newest under ./roofline-results/. The caller frees it. */
+char *rl_result_find(const char *word, GError **error);
+/* Finds it and loads it. */
+RlRun *rl_result_load(const char *word, GError **error);
+
+/* A folder that is ours to write one result into. It holds no open descriptor. */
+typedef struct RlResultFolder RlResultFolder;
+
+/* Claims `wanted` (the -o option), or with NULL a new ./roofline-results/<program>-<n>/, where
+ * `program` may be a path. Fails if the folder cannot be written, holds a result, or is claimed by
+ * a run that is still going. */
+RlResultFolder *rl_result_folder_claim(const char *wanted, const char *program, GError **error);
+const char *rl_result_folder_path(const RlResultFolder *folder);
+
+/* Writes run.json, then roofline.svg and report.html. */
+bool rl_result_folder_write(RlResultFolder *folder, const RlRun *run, GError **error);
+
+/* Ends the claim. Folders that the claim created are removed again if they are still empty. */
+void rl_result_folder_free(RlResultFolder *folder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlResultFolder, rl_result_folder_free)
