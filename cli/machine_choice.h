@@ -1,0 +1,15 @@
+/* machine_choice.h: the machine that a command works with.
+ * Nothing here writes to standard output, or leaves a change in the process's CPU affinity, signal
+ * state, environment or open files. */
+#pragma once
+
+#include "model/error.h"
+#include "model/machine.h"
+
+/* A machine file, or the name of a stored or bundled machine. NULL means this machine's stored
+ * roofs, which takes a few milliseconds; if it has none, they are probed and stored first, with a
+ * word on standard error. */
+RlMachine *rl_cli_machine(const char *file_or_name, GError **error);
+
+/* This machine's caches as the system reports them, without probing. */
+void rl_cli_local_caches(RlCache caches[RL_DRAM]);
