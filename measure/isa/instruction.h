@@ -53,6 +53,7 @@ typedef struct {
     RlAmount loaded_bytes, stored_bytes; /* stack included, prefetches not */
     bool non_temporal;                   /* its store goes around the caches */
     bool spin_hint;                      /* tells the CPU that this is a waiting loop */
+    bool upper_bound; /* the amounts depend on state that is not read: AMX tiles count as full */
 
     RlUnits units; /* not RL_UNITS_NONE only where some `per_unit` is not 0 */
     uint8_t mask_register, lanes, lane_bytes;
