@@ -95,7 +95,7 @@ static void every_floating_point_mnemonic_is_counted_or_listed_as_zero(void **st
     const char *floating = "^p?f|cvt|^pi2f|[ps][sdh]$";
     const char *integer_namesakes =
         "^(v?p(?!f|i2f|erm.*p[sd]$)|(in|lod|out|sca|sto|wrs|wrus)sd$|(inc|rd)sspd$|lss$|clflush$|"
-        "seamops$)";
+        "seamops$|tdpb[su]sd$)";
     /* Only the first Xeon Phi ran these, in an encoding that no other CPU has. */
     const char *knights_corner =
         "fxpnt|^v(addn|addsets|exp223|fixupnan|fmadd233|gmax|gmin|loadunpack|log2|movnr|packstore|"
