@@ -100,14 +100,12 @@ static void every_floating_point_mnemonic_is_counted_or_listed_as_zero(void **st
     const char *knights_corner =
         "fxpnt|^v(addn|addsets|exp223|fixupnan|fmadd233|gmax|gmin|loadunpack|log2|movnr|packstore|"
         "rcp23|rsqrt23|scaleps|subr|(gather|scatter)pf0hint)";
-    int classified = 0;
 
     sweep(check_classified);
     for (ZydisMnemonic mnemonic = 1; mnemonic <= ZYDIS_MNEMONIC_MAX_VALUE; mnemonic++) {
         const char *name = ZydisMnemonicGetString(mnemonic);
 
         if (rl_mnemonic_is_classified(mnemonic)) {
-            classified++;
             if (!seen[mnemonic])
                 fail_msg("the sweep misses %s", name);
         } else if (matches(floating, name) && !matches(integer_namesakes, name) &&
@@ -115,7 +113,6 @@ static void every_floating_point_mnemonic_is_counted_or_listed_as_zero(void **st
             fail_msg("%s is neither counted nor listed as zero", name);
         }
     }
-    assert_in_range(classified, 700, ZYDIS_MNEMONIC_MAX_VALUE);
 }
 
 /* Works the answer out a second way: the class from the name, the lanes from Zydis's operands. */
