@@ -20,6 +20,13 @@ typedef enum {
     RL_FLOW_TRAP,
 } RlFlow;
 
+/* Whether the next instruction can follow, at once or when a call returns. */
+static inline bool rl_flow_continues(RlFlow flow)
+{
+    return flow != RL_FLOW_JUMP && flow != RL_FLOW_JUMP_INDIRECT && flow != RL_FLOW_RETURN &&
+           flow != RL_FLOW_TRAP;
+}
+
 /* Work that is known only at run time comes in units, which the runtime counts for each such
  * instruction. A unit is: */
 typedef enum {

@@ -49,3 +49,5 @@ GArray *rl_steps_read(RlModule *module, const RlPiece *piece);
 
 /* The index of the step at `address`, or -1. */
 int rl_steps_index(const RlStep *steps, int count, uint64_t address);
+/* The index of the first step at or after `address`, or `count`. */
+int rl_steps_first_from(const RlStep *steps, int count, uint64_t address);
