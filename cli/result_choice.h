@@ -9,7 +9,7 @@ char *rl_result_find(const char *word, GError **error);
 /* Finds it and loads it. */
 RlRun *rl_result_load(const char *word, GError **error);
 
-/* A folder that is ours to write one result into. It holds no open descriptor. */
+/* A folder that is ours to write one result into. Its one descriptor closes on exec. */
 typedef struct RlResultFolder RlResultFolder;
 
 /* Claims `wanted` (the -o option), or with NULL a new ./roofline-results/<program>-<n>/, where
@@ -18,7 +18,8 @@ typedef struct RlResultFolder RlResultFolder;
 RlResultFolder *rl_result_folder_claim(const char *wanted, const char *program, GError **error);
 const char *rl_result_folder_path(const RlResultFolder *folder);
 
-/* Writes run.json, then roofline.svg and report.html. */
+/* Writes run.json, then roofline.svg and report.html. If files of those names have appeared since
+ * the claim, the result goes to a new folder, with a warning: ask for the path afterwards. */
 bool rl_result_folder_write(RlResultFolder *folder, const RlRun *run, GError **error);
 
 /* Ends the claim. Folders that the claim created are removed again if they are still empty. */

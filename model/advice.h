@@ -30,11 +30,12 @@ typedef struct {
     const RlScope *scope;
     char *evidence;      /* "100% of its FLOPs are scalar, and this machine has 256-bit vectors" */
     char *action;        /* "compile with -O3 -march=native, and ..." */
-    double gain_seconds; /* at most this much wall time; 0 at the roof; NAN if it cannot be told */
+    double gain_seconds; /* up to about this much wall time; 0 at the roof; NAN if unknown */
     double gain_share;   /* the same, as a share of the program's time */
 } RlAdvice;
 
 /* Both return RlAdvice pointers, the largest gain first, in an array that owns them. */
 GPtrArray *rl_advice_for_scope(RlJudge *judge, const RlScope *scope);
-/* `scopes` is usually from rl_ranking_hot. */
+/* `scopes` is usually from rl_ranking_hot. Leaves out gains that the program would not notice,
+ * and adds what concerns the run as a whole. */
 GPtrArray *rl_advice_for_scopes(RlJudge *judge, const GPtrArray *scopes);

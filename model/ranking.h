@@ -8,7 +8,8 @@ enum { RL_RANKING_DEFAULT_LIMIT = 8 };
 /* The scope's part of the program's time, from 0 to 1; NAN if either time is unknown. */
 double rl_ranking_time_share(const RlRun *run, const RlScope *scope);
 
-/* Sorts RlScope pointers, the most important first: by time, then FLOPs, then bytes, then name. */
+/* Sorts RlScope pointers, the most important first: by time, then FLOPs, then bytes, then name.
+ * Time that a function or loop only waits through does not count. */
 void rl_ranking_sort(GPtrArray *scopes);
 
 /* At most `limit` scopes, borrowed from the run: its regions, then the functions that hold a real

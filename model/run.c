@@ -57,3 +57,11 @@ void rl_run_say(GPtrArray *list, const char *format, ...)
     if (!g_ptr_array_find_with_equal_func(list, text, g_str_equal, NULL))
         g_ptr_array_add(list, g_steal_pointer(&text));
 }
+
+GPtrArray *rl_run_scopes(const RlRun *run, RlScopeKind kind)
+{
+    g_assert(kind != RL_SCOPE_PROGRAM);
+    if (kind == RL_SCOPE_REGION)
+        return run->regions;
+    return kind == RL_SCOPE_FUNCTION ? run->functions : run->loops;
+}

@@ -31,6 +31,8 @@ typedef struct {
     int exit_status;    /* as a shell reports it; -1 if not known */
     bool partial;       /* some of the work is missing; a warning says which */
     RlSeconds elapsed;  /* of the command as it ran, our overhead included */
+    /* At least the memory that its processes held at once. It shows when data is read again. */
+    RlCount resident_bytes;
 
     RlScope *program;                       /* NULL until an engine sets it */
     GPtrArray *regions, *functions, *loops; /* RlScope */
@@ -47,3 +49,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlRun, rl_run_free)
 
 /* Appends to one of the run's lists of strings, as valid UTF-8, unless it is there already. */
 void rl_run_say(GPtrArray *list, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The run's list of regions, functions or loops. */
+GPtrArray *rl_run_scopes(const RlRun *run, RlScopeKind kind);

@@ -2,9 +2,8 @@
  * the same run. Verdicts are written for scripts, and never read back. */
 #pragma once
 
+#include "model/json_file.h"
 #include "model/run.h"
-
-#define RL_RUN_FORMAT "roofline-run"
 
 /* `run->program` must be set. The file appears whole or not at all. */
 bool rl_run_save(const RlRun *run, const char *path, GError **error);

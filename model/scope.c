@@ -62,6 +62,17 @@ void rl_scope_add_mix(RlScope *scope, RlMixEntry entry)
     g_array_append_val(scope->mix, entry);
 }
 
+double rl_scope_lane_utilisation(const RlScope *scope)
+{
+    double active = 0, all = 0;
+
+    for (guint i = 0; scope->mix && i < scope->mix->len; i++) {
+        active += g_array_index(scope->mix, RlMixEntry, i).flops;
+        all += g_array_index(scope->mix, RlMixEntry, i).unmasked_flops;
+    }
+    return all > 0 ? active / all : NAN;
+}
+
 void rl_scope_derive_threads(RlScope *scope)
 {
     if (RL_KNOWN(scope->seconds) && RL_KNOWN(scope->thread_seconds) && scope->seconds.value > 0)

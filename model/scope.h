@@ -54,6 +54,7 @@ struct RlScope {
     RlCount bytes[RL_LEVEL_COUNT];
     RlCount written_bytes[RL_LEVEL_COUNT];   /* of `bytes`: stores at L1, write-backs below */
     RlCount allocated_bytes[RL_LEVEL_COUNT]; /* of `bytes`: fills caused by a store (not at L1) */
+    RlCount accesses; /* the loads and stores that ask for the L1 bytes; a gather is one a lane */
 
     GArray *events; /* RlEventCount, or NULL */
 
@@ -70,6 +71,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlScope, rl_scope_free)
 void rl_scope_start_mix(RlScope *scope, RlOrigin origin);
 /* Adds to the mix, the FLOPs and their splits. */
 void rl_scope_add_mix(RlScope *scope, RlMixEntry entry);
+
+/* Of the FLOPs that its instructions would do unmasked, the share they did; else NAN. */
+double rl_scope_lane_utilisation(const RlScope *scope);
 
 /* Sets `threads` from `seconds` and `thread_seconds`. */
 void rl_scope_derive_threads(RlScope *scope);

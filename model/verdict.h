@@ -6,6 +6,7 @@
  * fractions, and are never clipped at 1. */
 #pragma once
 
+#include "model/ceilings.h"
 #include "model/run.h"
 
 typedef enum {
@@ -29,7 +30,7 @@ typedef struct {
 } RlResource;
 
 typedef struct {
-    RlPrecision precision; /* that of most of the FLOPs; FP64 if there are none or it is unknown */
+    RlPrecision precision; /* of most of the FLOPs; FP64 stands in for FP80 and for unknown */
     int threads;           /* that the roofs are for; 0 if there are no roofs */
 
     RlResource compute;
@@ -44,9 +45,9 @@ typedef struct {
     double share_uncertainty; /* half of a 95% interval */
     double attainable_gflops; /* at that ceiling */
     double roof_share;        /* the largest rate / roof: its height under the chart's roofline */
-    double system_share;      /* of its threads' time, waiting included */
-    double waiting_share;
-    double time_share; /* of the program's time */
+    double system_share;      /* of its wall time */
+    double waiting_share;     /* of its wall time, that in which none of its threads worked */
+    double time_share;        /* of the program's time */
 
     bool above_roof;    /* any resource is */
     bool far_below;     /* far below every known ceiling, so `bound` is only the nearest one */
@@ -61,6 +62,9 @@ RlJudge *rl_judge_new(const RlRun *run);
 void rl_judge_free(RlJudge *judge);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlJudge, rl_judge_free)
 const RlRun *rl_judge_run(const RlJudge *judge);
+/* The ceilings of that many threads, spread over the run's nodes; 0 means all that there are.
+ * The judge owns them. NULL without a machine. */
+const RlCeilings *rl_judge_ceilings(RlJudge *judge, int threads);
 
 /* Cheap enough for every scope of a large run. Works without a machine, too. */
 RlVerdict rl_judge_scope(RlJudge *judge, const RlScope *scope);
