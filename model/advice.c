@@ -451,21 +451,12 @@ static void check_threads(Case *it)
 
 static void check_ranks(Case *it)
 {
-    const GArray *ranks = it->run->ranks;
-    double most = 0, sum = 0;
+    double imbalance = rl_run_imbalance(it->run);
 
-    for (guint i = 0; i < ranks->len; i++) {
-        const RlRank *rank = &g_array_index(ranks, RlRank, i);
-        double busy = RL_VALUE(rank->seconds) - RL_VALUE(rank->waiting_seconds);
-
-        most = fmax(most, busy);
-        sum += rank->complete ? busy : NAN;
-    }
-    if (ranks->len > 1 && sum > 0 && it->scope->seconds.value > 0)
-        advise(it, RL_ADVICE_BALANCE, (most - sum / ranks->len) / it->scope->seconds.value,
-               "give each rank the same amount of work",
-               "the busiest of %u ranks works %s times as long as the average one", ranks->len,
-               rl_units_number(most * ranks->len / sum).text);
+    if (!isnan(imbalance))
+        advise(it, RL_ADVICE_BALANCE, 1 - 1 / imbalance, "give each rank the same amount of work",
+               "the busiest of %u ranks works %s times as long as the average one",
+               it->run->ranks->len, rl_units_number(imbalance).text);
 }
 
 static void check_roof(Case *it)

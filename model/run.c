@@ -65,3 +65,21 @@ GPtrArray *rl_run_scopes(const RlRun *run, RlScopeKind kind)
         return run->regions;
     return kind == RL_SCOPE_FUNCTION ? run->functions : run->loops;
 }
+
+double rl_rank_working_seconds(const RlRank *rank)
+{
+    return RL_VALUE(rank->seconds) - fmax(0, RL_VALUE(rank->waiting_seconds));
+}
+
+double rl_run_imbalance(const RlRun *run)
+{
+    double most = 0, sum = 0;
+
+    for (guint i = 0; i < run->ranks->len; i++) {
+        const RlRank *rank = &g_array_index(run->ranks, RlRank, i);
+
+        most = fmax(most, rl_rank_working_seconds(rank));
+        sum += rank->complete ? rl_rank_working_seconds(rank) : NAN;
+    }
+    return run->ranks->len > 1 && sum > 0 ? most * run->ranks->len / sum : NAN;
+}

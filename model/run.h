@@ -52,3 +52,9 @@ void rl_run_say(GPtrArray *list, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The run's list of regions, functions or loops. */
 GPtrArray *rl_run_scopes(const RlRun *run, RlScopeKind kind);
+
+/* A rank's time without its waiting, as far as that is known. */
+double rl_rank_working_seconds(const RlRank *rank);
+/* How many times as long as the average rank the busiest one works. NAN with fewer than two
+ * ranks, or if one is incomplete or untimed. */
+double rl_run_imbalance(const RlRun *run);

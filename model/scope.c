@@ -73,6 +73,11 @@ double rl_scope_lane_utilisation(const RlScope *scope)
     return all > 0 ? active / all : NAN;
 }
 
+double rl_scope_trips(const RlScope *loop)
+{
+    return loop->calls.value > 0 ? RL_VALUE(loop->iterations) / RL_VALUE(loop->calls) : NAN;
+}
+
 void rl_scope_derive_threads(RlScope *scope)
 {
     if (RL_KNOWN(scope->seconds) && RL_KNOWN(scope->thread_seconds) && scope->seconds.value > 0)

@@ -75,5 +75,8 @@ void rl_scope_add_mix(RlScope *scope, RlMixEntry entry);
 /* Of the FLOPs that its instructions would do unmasked, the share they did; else NAN. */
 double rl_scope_lane_utilisation(const RlScope *scope);
 
+/* A loop's iterations each time that it is entered; NAN if unknown. */
+double rl_scope_trips(const RlScope *loop);
+
 /* Sets `threads` from `seconds` and `thread_seconds`. */
 void rl_scope_derive_threads(RlScope *scope);

@@ -39,12 +39,17 @@ const RlRun *rl_judge_run(const RlJudge *judge)
     return judge->run;
 }
 
+static int nodes_for(const RlRun *run, int threads)
+{
+    return MAX(1, threads > 0 ? MIN(threads, run->nodes) : run->nodes);
+}
+
 const RlCeilings *rl_judge_ceilings(RlJudge *judge, int threads)
 {
     RlCeilings *ceilings = g_hash_table_lookup(judge->ceilings, GINT_TO_POINTER(threads));
 
     if (!ceilings && judge->run->machine) {
-        int nodes = MAX(1, threads > 0 ? MIN(threads, judge->run->nodes) : judge->run->nodes);
+        int nodes = nodes_for(judge->run, threads);
 
         ceilings = rl_ceilings_new(judge->run->machine, (int)ceil((double)threads / nodes), nodes);
         g_hash_table_insert(judge->ceilings, GINT_TO_POINTER(threads), ceilings);
@@ -103,6 +108,8 @@ static RlResource judge_resource(const RlScope *scope, RlCount amount, RlRoof ro
 
     return (RlResource){
         .rate = rate,
+        .rate_uncertainty =
+            hypot(amount.uncertainty * 1e-9, rate * scope->seconds.uncertainty) / seconds,
         .roof = roof.rate,
         .ceiling = ceiling,
         .share = rate / ceiling,
@@ -171,13 +178,11 @@ static void find_bound(RlVerdict *verdict, const RlScope *scope)
     if (verdict->bound == RL_BOUND_UNKNOWN)
         return;
 
-    RlCount amount =
-        verdict->bound == RL_BOUND_COMPUTE ? scope->flops : scope->bytes[verdict->level];
+    const RlResource *binding =
+        verdict->bound == RL_BOUND_COMPUTE ? &verdict->compute : &verdict->levels[verdict->level];
     verdict->attainable_gflops = RL_VALUE(scope->flops) / longest;
-    verdict->share = longest * 1e-9 / wall_seconds(scope);
-    verdict->share_uncertainty =
-        verdict->share * hypot(amount.uncertainty / (double)amount.value,
-                               scope->seconds.uncertainty / scope->seconds.value);
+    verdict->share = binding->share;
+    verdict->share_uncertainty = binding->rate_uncertainty / binding->ceiling;
 }
 
 static const char *what_is_missing(const RlVerdict *verdict, const RlScope *scope)
@@ -231,6 +236,7 @@ RlVerdict rl_judge_scope(RlJudge *judge, const RlScope *scope)
     const RlCeilings *ceilings = rl_judge_ceilings(judge, scope->threads);
     RlVerdict verdict = {
         .threads = ceilings ? rl_ceilings_threads(ceilings) : 0,
+        .nodes = nodes_for(judge->run, scope->threads),
         .share = NAN,
         .share_uncertainty = NAN,
         .attainable_gflops = NAN,

@@ -23,6 +23,7 @@ extern const char *const rl_bound_names[RL_BOUND_COUNT]; /* as spelled in files 
 /* Arithmetic in GFLOP/s, or one level's traffic in GB/s. */
 typedef struct {
     double rate;
+    double rate_uncertainty; /* half of a 95% interval */
     double roof;
     double ceiling;
     double share;    /* rate / ceiling */
@@ -32,6 +33,7 @@ typedef struct {
 typedef struct {
     RlPrecision precision; /* of most of the FLOPs; FP64 stands in for FP80 and for unknown */
     int threads;           /* that the roofs are for; 0 if there are no roofs */
+    int nodes;             /* that those threads are spread over, evenly */
 
     RlResource compute;
     RlResource levels[RL_LEVEL_COUNT];
