@@ -98,7 +98,7 @@ void rl_module_free(RlModule *module)
     if (!module)
         return;
     g_clear_pointer(&module->debug_info, rl_debug_info_free);
-    g_clear_pointer(&module->stub_slots, g_hash_table_unref);
+    g_clear_pointer(&module->stub_slots, g_array_unref);
     g_clear_pointer(&module->frames, g_array_unref);
     g_clear_pointer(&module->symbols, rl_symbol_table_free);
     g_string_chunk_free(module->strings);

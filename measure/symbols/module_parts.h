@@ -36,7 +36,7 @@ struct RlModule {
     Elf *debug_file;
     RlSymbolTable *symbols;
     GArray *frames;
-    GHashTable *stub_slots;
+    GArray *stub_slots;
     RlDebugInfo *debug_info;
 };
 

@@ -2,21 +2,60 @@
 
 #include <stdbool.h>
 
-static int compare_starts(const void *left, const void *right)
-{
-    const RlSpan *a = left, *b = right;
-
-    return (a->start > b->start) - (a->start < b->start);
-}
-
-void rl_spans_sort(GArray *spans)
-{
-    g_array_sort(spans, compare_starts);
-}
+enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
 
 static RlSpan *span_at(GArray *spans, guint index)
 {
     return (RlSpan *)(spans->data + (size_t)index * g_array_get_element_size(spans));
+}
+
+typedef struct {
+    uint64_t start;
+    size_t offset; /* of its element */
+} Key;
+
+static void sort_by_digit(const Key *from, Key *to, size_t count, int shift)
+{
+    size_t places[DIGITS + 1] = {0};
+
+    for (size_t i = 0; i < count; i++)
+        places[(from[i].start >> shift) % DIGITS + 1]++;
+    for (int digit = 1; digit < DIGITS; digit++)
+        places[digit] += places[digit - 1];
+    for (size_t i = 0; i < count; i++)
+        to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
+}
+
+/* A radix sort: with a comparison sort, this was most of the time to name a short run's code. */
+void rl_spans_sort(GArray *spans)
+{
+    size_t count = spans->len, size = g_array_get_element_size(spans);
+    uint64_t varying_bits = 0;
+    bool sorted = true;
+
+    for (size_t i = 1; i < count; i++) {
+        uint64_t before = span_at(spans, i - 1)->start, start = span_at(spans, i)->start;
+
+        varying_bits |= before ^ start;
+        sorted &= before <= start;
+    }
+    if (sorted)
+        return;
+
+    g_autofree char *unsorted = g_memdup2(spans->data, count * size);
+    g_autofree Key *both = g_new(Key, 2 * count);
+    Key *keys = both, *spare = both + count;
+    for (size_t i = 0; i < count; i++)
+        keys[i] = (Key){span_at(spans, i)->start, i * size};
+    for (int shift = 0; shift < 64 && varying_bits >> shift; shift += DIGIT_BITS) {
+        Key *result = spare;
+
+        sort_by_digit(keys, result, count, shift);
+        spare = keys;
+        keys = result;
+    }
+    for (size_t i = 0; i < count; i++)
+        memcpy(spans->data + i * size, unsorted + keys[i].offset, size);
 }
 
 static guint count_started(GArray *spans, uint64_t address)

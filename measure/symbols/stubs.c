@@ -4,9 +4,10 @@
 #include "measure/symbols/code_patterns.h"
 #include "measure/symbols/module_parts.h"
 
-/* A slot's entry is the name of its symbol, or else the address of the function that picks one. */
+/* A pointer that the loader fills in: with a symbol's address, or else with a resolver's answer. */
 typedef struct {
-    const char *name;
+    RlSpan span;
+    uint32_t symbol_section, symbol;
     uint64_t resolver;
 } Slot;
 
@@ -14,36 +15,44 @@ static void read_relocations(RlModule *module, const char *section_name, bool on
 {
     Elf_Scn *section = rl_elf_section_named(module->elf, section_name);
     Elf_Data *data = elf_getdata(section, NULL);
-    GElf_Shdr header, symbols_header = {0};
-    GElf_Rela relocation;
+    GElf_Shdr header;
+    GElf_Rela entry;
 
     if (!data || !gelf_getshdr(section, &header))
         return;
-    Elf_Scn *symbols_section = elf_getscn(module->elf, header.sh_link);
-    Elf_Data *symbols = elf_getdata(symbols_section, NULL);
-    gelf_getshdr(symbols_section, &symbols_header);
+    for (int i = 0; gelf_getrela(data, i, &entry); i++) {
+        Slot slot = {{entry.r_offset, entry.r_offset + 1},
+                     header.sh_link,
+                     GELF_R_SYM(entry.r_info),
+                     entry.r_addend};
 
-    for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
-        Slot slot = {.resolver = relocation.r_addend};
-        GElf_Sym symbol;
-
-        if (GELF_R_SYM(relocation.r_info) &&
-            gelf_getsym(symbols, GELF_R_SYM(relocation.r_info), &symbol))
-            slot.name = elf_strptr(module->elf, symbols_header.sh_link, symbol.st_name);
-        if (slot.name || !only_named)
-            g_hash_table_insert(module->stub_slots, GSIZE_TO_POINTER(relocation.r_offset),
-                                g_memdup2(&slot, sizeof slot));
+        if (slot.symbol || !only_named)
+            g_array_append_val(module->stub_slots, slot);
     }
 }
 
 static const Slot *find_slot(RlModule *module, uint64_t address)
 {
     if (!module->stub_slots) {
-        module->stub_slots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-        read_relocations(module, ".rela.plt", false);
+        module->stub_slots = g_array_new(false, false, sizeof(Slot));
         read_relocations(module, ".rela.dyn", true);
+        read_relocations(module, ".rela.plt", false);
+        rl_spans_sort(module->stub_slots);
     }
-    return g_hash_table_lookup(module->stub_slots, GSIZE_TO_POINTER(address));
+    return rl_spans_find(module->stub_slots, address, NULL);
+}
+
+static char *symbol_name(Elf *elf, const Slot *slot)
+{
+    Elf_Scn *section = elf_getscn(elf, slot->symbol_section);
+    GElf_Shdr header;
+    GElf_Sym symbol;
+
+    if (!gelf_getshdr(section, &header) ||
+        !gelf_getsym(elf_getdata(section, NULL), slot->symbol, &symbol))
+        return NULL;
+    const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+    return name ? rl_symbol_readable(name) : NULL;
 }
 
 char *rl_module_stub(RlModule *module, const RlCodeSection *section, uint64_t address,
@@ -63,8 +72,8 @@ char *rl_module_stub(RlModule *module, const RlCodeSection *section, uint64_t ad
                                             bounds->end - bounds->start, bounds->start));
     if (!slot)
         return NULL;
-    if (slot->name)
-        return rl_symbol_readable(slot->name);
+    if (slot->symbol)
+        return symbol_name(module->elf, slot);
     const RlSymbol *resolver = rl_spans_before(rl_module_symbols(module), slot->resolver);
     if (resolver && resolver->span.start == slot->resolver)
         return rl_symbol_readable(resolver->name);
