@@ -60,14 +60,18 @@ static void join(RlCopies *copies, int one, int other)
 
 /* Each position once for each innermost cycle that has it, sorted. What a cycle shares with one
  * inside it is a peeled part of that one. */
-static GArray *list_uses(const RlCopies *copies, const RlPositions *positions)
+static GArray *list_uses(const RlCopies *copies, const RlPositions *positions, bool by_column)
 {
     GArray *uses = g_array_new(false, false, sizeof(Use));
     guint kept = 0;
 
-    for (int i = 0; i < copies->graph->step_count; i++)
-        if (copies->of_step[i] >= 0 && positions->of_step[i].key)
-            g_array_append_val(uses, ((Use){positions->of_step[i].key, copies->of_step[i]}));
+    for (int i = 0; i < copies->graph->step_count; i++) {
+        const RlPosition *position = &positions->of_step[i];
+        Use use = {by_column ? position->column_key : position->line_key, copies->of_step[i]};
+
+        if (use.key && use.cycle >= 0)
+            g_array_append_val(uses, use);
+    }
     g_array_sort(uses, compare_uses);
 
     /* The cycles inside a cycle follow it directly. */
@@ -125,7 +129,7 @@ static void absorb_straight_code(RlCopies *copies, const GArray *uses, const RlP
     for (int i = 0; i < copies->graph->step_count; i++) {
         void *owner;
 
-        if (g_hash_table_lookup_extended(owners, &positions->of_step[i].key, NULL, &owner) &&
+        if (g_hash_table_lookup_extended(owners, &positions->of_step[i].column_key, NULL, &owner) &&
             encloses(copies, rl_copies_leader(copies, copies->of_step[i]), GPOINTER_TO_INT(owner)))
             copies->of_step[i] = GPOINTER_TO_INT(owner);
     }
@@ -143,10 +147,12 @@ RlCopies *rl_copies_find(const RlFlowGraph *graph, const RlPositions *positions)
             copies->of_step[block->first_step + i] = block->cycle;
 
     if (positions) {
-        g_autoptr(GArray) uses = list_uses(copies, positions);
+        /* Copies differ in their columns, but columns tell a loop's condition from its start. */
+        g_autoptr(GArray) lines = list_uses(copies, positions, false);
+        g_autoptr(GArray) columns = list_uses(copies, positions, true);
 
-        join_alike(copies, uses);
-        absorb_straight_code(copies, uses, positions);
+        join_alike(copies, lines);
+        absorb_straight_code(copies, columns, positions);
     }
     return copies;
 }

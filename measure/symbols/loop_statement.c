@@ -1,4 +1,4 @@
-/* The branches that repeat or leave a loop come from its condition, or from a break in its body.
+/* The jumps that repeat or leave a loop come from its condition, or from a break in its body.
  * So the loop statement is the first of their lines, in the function that holds the whole loop. */
 #include "measure/symbols/loop_statement.h"
 
@@ -26,7 +26,7 @@ static RlSourceLine line_within(const RlPosition *position, const RlInlining *ou
 
 static bool controls(const RlFlowGraph *graph, int cycle, int block)
 {
-    if (graph->blocks[block].cycle != cycle || graph->blocks[block].edge_count != 2)
+    if (graph->blocks[block].cycle != cycle)
         return false;
     RL_FOR_EACH_EDGE (edge, graph, block)
         if (edge->to == rl_cycle(graph, cycle)->header || !rl_cycle_holds(graph, cycle, edge->to))
@@ -47,9 +47,9 @@ static void gather(const RlFlowGraph *graph, const RlPositions *positions, int i
         for (int k = 0; k < block->step_count; k++) {
             RlPosition *position = &positions->of_step[block->first_step + k];
 
-            if (position->key)
+            if (position->line_key)
                 g_ptr_array_add(body, position);
-            if (position->key && k == block->step_count - 1 && controls(graph, index, member))
+            if (position->line_key && k == block->step_count - 1 && controls(graph, index, member))
                 g_ptr_array_add(branches, position);
         }
     }

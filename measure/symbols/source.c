@@ -221,8 +221,10 @@ RlPositions *rl_positions_read(RlModule *module, const RlStep *steps, int count)
             (function = function_range(info, steps[i].address)))
             read_inlinings(&(Reading){steps, count, positions}, &function->die, NULL, 0);
         position->source = line_at(info, steps[i].address, &column);
-        if (position->source.file)
-            position->key = position_key(position->inlining, position->source, column);
+        if (position->source.file) {
+            position->line_key = position_key(position->inlining, position->source, 0);
+            position->column_key = position->line_key + 2 * (uint64_t)column;
+        }
     }
     return positions;
 }
@@ -242,7 +244,7 @@ const char *rl_inlining_name(RlModule *module, const RlInlining *inlining)
 
     if (!name || !g_str_has_prefix(name, "_Z"))
         name = dwarf_diename(&die);
-    if (!name)
+    if (!name || strstr(name, ".omp_outlined")) /* a function that the compiler made up */
         return NULL;
     g_autofree char *readable = rl_symbol_readable(name);
     return g_string_chunk_insert_const(module->strings, readable);

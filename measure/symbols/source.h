@@ -18,7 +18,8 @@ struct RlInlining {
 typedef struct {
     const RlInlining *inlining; /* NULL in the function itself */
     RlSourceLine source;
-    uint64_t key; /* equal for one column of one line of one chain of calls; 0 if unknown */
+    uint64_t line_key;   /* equal for one line of one chain of calls; 0 if unknown */
+    uint64_t column_key; /* the same for one column of that line */
 } RlPosition;
 
 typedef struct {

@@ -43,6 +43,13 @@ def compiled(source, flags="-O2 -g", compiler=None):
     return folder / source.stem
 
 
+def line_of(source, loop):
+    """The number of the line in a file of tests/programs/ whose comment is "loop: LOOP"."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    [number] = [i for i, line in enumerate(lines, 1) if f"loop: {loop}" in line]
+    return number
+
+
 def need_program(name):
     if not shutil.which(name):
         pytest.skip(f"{name} is not installed")
