@@ -1,0 +1,240 @@
+/* The roofline of one or more runs. */
+#include "model/units.h"
+#include "plot/compose/composer.h"
+#include "plot/names.h"
+
+/* With more scopes than this, each gets a single point. */
+enum { MOST_IN_FULL = 12 };
+
+/* Unless asked for, a point so far out is left off, since it would squeeze all the others. */
+static const double highest_intensity = 1000;
+static const double lowest_share_of_best_rate = 1e-4;
+
+typedef struct {
+    const RlChartSource *source;
+    RlInk ink;
+    const RlScope *scope;
+    RlVerdict verdict;
+} Entry;
+
+typedef struct {
+    RlComposer composer;
+    int runs;
+    bool every_level; /* a mark for each level, not only the main one */
+    bool in_full;     /* few enough scopes for their ceilings too */
+    bool mixed_threads;
+    unsigned quiet_levels;
+    bool any_hollow, any_ceiling, any_flagged;
+} Drawing;
+
+static char *describe_limit(const Drawing *drawing, const Entry *entry)
+{
+    const RlVerdict *verdict = &entry->verdict;
+    GString *text = g_string_new(NULL);
+
+    if (verdict->above_roof)
+        g_string_append(text, "above the roof");
+    else if (verdict->bound == RL_BOUND_SYSTEM)
+        g_string_append(text, "mostly system time");
+    else if (verdict->bound == RL_BOUND_WAITING)
+        g_string_append(text, "mostly waiting");
+    else if (verdict->bound != RL_BOUND_UNKNOWN)
+        g_string_append_printf(text, "%s of its %s ceiling", rl_units_percent(verdict->share).text,
+                               rl_verdict_label(verdict));
+    else
+        g_string_append_printf(text, "%s GFLOP/s", rl_units_number(verdict->compute.rate).text);
+    if (drawing->mixed_threads && entry->scope->threads > 0) {
+        g_autofree char *threads = rl_name_count(entry->scope->threads, "thread");
+
+        g_string_append_printf(text, ", %s", threads);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void add_marks(Drawing *drawing, const Entry *entry, RlSubject *subject)
+{
+    const RlVerdict *verdict = &entry->verdict;
+    unsigned levels = rl_composer_levels(&drawing->composer, verdict);
+    RlLevel main = rl_composer_main_level(verdict, levels);
+    bool binds = verdict->bound == RL_BOUND_MEMORY && verdict->level == main;
+    bool has_verdict = entry->source->run->machine && drawing->every_level;
+
+    for (RlLevel level = 0; level < RL_LEVEL_COUNT; level++) {
+        RlMark mark =
+            rl_mark_of_level(level, (RlXy){verdict->intensity[level], verdict->compute.rate});
+
+        if (level != main && !(drawing->every_level && levels & 1U << level))
+            continue;
+        if (level != main && !drawing->composer.options.levels && mark.at.x > highest_intensity) {
+            drawing->quiet_levels |= 1U << level;
+            continue;
+        }
+        if (drawing->runs > 1)
+            mark.ink = entry->ink;
+        mark.hollow = has_verdict && !(binds && level == main);
+        drawing->any_hollow |= mark.hollow;
+        if (level == main)
+            subject->main = subject->mark_count;
+        subject->marks[subject->mark_count++] = mark;
+    }
+    if (drawing->in_full && (binds || verdict->bound == RL_BOUND_COMPUTE) && verdict->share < 1)
+        subject->ceiling = verdict->attainable_gflops;
+    rl_composer_need_roofs(&drawing->composer, entry->source->run, verdict, main, entry->ink);
+}
+
+static void add_entry(Drawing *drawing, const Entry *entry)
+{
+    g_autofree char *name = rl_composer_name(&drawing->composer, entry->scope);
+    g_autofree char *run = drawing->runs > 1 ? rl_name_short(entry->source->name, 16) : NULL;
+    RlSubject subject = {.name =
+                             run ? g_strdup_printf("%s [%s]", name, run) : g_steal_pointer(&name),
+                         .detail = describe_limit(drawing, entry),
+                         .scope = entry->scope,
+                         .share = entry->verdict.time_share,
+                         .ceiling = NAN,
+                         .flagged = entry->verdict.above_roof};
+
+    add_marks(drawing, entry, &subject);
+    drawing->any_ceiling |= !isnan(subject.ceiling);
+    drawing->any_flagged |= subject.flagged;
+    rl_composer_add_subject(&drawing->composer, subject);
+}
+
+/* Appends the scopes that can be drawn, and lists the others. Returns how many it appended. */
+static guint gather_scopes(RlComposer *composer, RlJudge *judge, const GPtrArray *scopes,
+                           Entry entry, GArray *entries)
+{
+    const RlSelection *selection = &composer->options.selection;
+    guint before = entries->len;
+    double best = 0;
+
+    for (guint i = 0; i < scopes->len && !selection->patterns; i++)
+        best = fmax(best, rl_judge_scope(judge, scopes->pdata[i]).compute.rate);
+    for (guint i = 0; i < scopes->len; i++) {
+        entry.scope = scopes->pdata[i];
+        entry.verdict = rl_judge_scope(judge, entry.scope);
+
+        RlAbsence why = rl_composer_absence(composer, entry.scope, &entry.verdict);
+        if (why == RL_PRESENT && entry.scope->kind != RL_SCOPE_REGION &&
+            entry.verdict.compute.rate < best * lowest_share_of_best_rate)
+            why = RL_ABSENT_FEW_FLOPS;
+        if (why == RL_PRESENT)
+            g_array_append_val(entries, entry);
+        else
+            rl_composer_list_absent(composer, why, entry.scope, entry.verdict.time_share);
+    }
+    return entries->len - before;
+}
+
+static void gather_run(RlComposer *composer, const RlChartSource *source, RlInk ink,
+                       GArray *entries)
+{
+    const RlRun *run = source->run;
+    const RlSelection *selection = &composer->options.selection;
+    g_autoptr(RlJudge) judge = rl_judge_new(run);
+    guint left_out;
+    g_autoptr(GPtrArray) scopes = rl_selection_apply(selection, run, &left_out);
+    Entry entry = {source, ink, run->program, rl_judge_scope(judge, run->program)};
+
+    if (run->partial)
+        rl_chart_add_note(composer->chart, "Partial result: some of the work is missing.");
+    if (RL_KNOWN(run->program->flops) && run->program->flops.value == 0)
+        rl_chart_add_note(
+            composer->chart,
+            "No FLOPs were executed: the compiler may have folded or removed the work.");
+    if (left_out && !selection->top)
+        rl_chart_add_note(composer->chart, "The %u longest scopes are shown, of %u.", scopes->len,
+                          scopes->len + left_out);
+    if (gather_scopes(composer, judge, scopes, entry, entries) > 0)
+        return;
+    /* Counters can know the bytes of the program and not those of its functions. */
+    if (!selection->kinds && !selection->patterns &&
+        rl_composer_absence(composer, run->program, &entry.verdict) == RL_PRESENT)
+        g_array_append_val(entries, entry);
+    else
+        rl_composer_need_roofs(composer, run, &entry.verdict, RL_DRAM, ink);
+}
+
+/* Blue and orange first: the pair that is easiest to tell apart. */
+static RlInk ink_of(int index)
+{
+    static const int order[RL_SERIES_COUNT] = {2, 5, 1, 3, 4, 0, 6, 7};
+
+    return (RlInk)(RL_INK_SERIES + order[index]);
+}
+
+static void add_keys(Drawing *drawing, const RlChartSource *sources, int count)
+{
+    RlChart *chart = drawing->composer.chart;
+    RlMark grey = {.shape = RL_SHAPE_CIRCLE, .ink = RL_INK_MUTED};
+
+    for (int i = 0; i < count && drawing->runs > 1; i++) {
+        g_autofree char *name = sources[i].run ? rl_name_short(sources[i].name, 32) : NULL;
+
+        if (name)
+            rl_chart_add_key(chart, RL_KEY_MARK,
+                             (RlMark){.shape = RL_SHAPE_CIRCLE, .ink = ink_of(i)}, name);
+    }
+    rl_composer_add_level_keys(&drawing->composer, drawing->runs > 1 ? RL_INK_MUTED : RL_INK_NONE);
+    if (drawing->any_hollow)
+        rl_chart_add_key(chart, RL_KEY_TEXT, grey, "filled: the level that binds");
+    if (drawing->any_ceiling)
+        rl_chart_add_key(chart, RL_KEY_CEILING, grey, "ceiling for its own mix");
+    if (chart->subjects->len > 1 && !isnan(g_array_index(chart->subjects, RlSubject, 0).share))
+        rl_chart_add_key(chart, RL_KEY_TEXT, grey, "area: share of time");
+    if (drawing->any_flagged)
+        rl_chart_add_key(chart, RL_KEY_MARK,
+                         (RlMark){.shape = RL_SHAPE_CIRCLE, .ink = RL_INK_ALERT, .hollow = true},
+                         "above a roof");
+    if (drawing->quiet_levels)
+        rl_chart_add_note(chart,
+                          "A level that carries almost no traffic (over %g FLOP/B) has no point.",
+                          highest_intensity);
+}
+
+static char *default_title(const RlChartSource *sources, int count)
+{
+    return count == 1 && sources->run ? rl_name_command(sources->run, 90) : g_strdup("Roofline");
+}
+
+RlChart *rl_chart_of_sources(const RlChartSource *sources, int count, const RlChartOptions *options)
+{
+    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    g_autofree char *title = default_title(sources, count);
+    Drawing drawing = {0};
+    RlComposer *composer = &drawing.composer;
+
+    g_assert(count >= 1 && count <= RL_SERIES_COUNT);
+    rl_composer_start(composer, options, title);
+    for (int i = 0; i < count; i++) {
+        RlRoofNeed bare = {sources[i].machine, 1, 0, 1U << RL_FP64, 0, ink_of(i)};
+
+        drawing.runs += sources[i].run != NULL;
+        if (sources[i].run) {
+            gather_run(composer, &sources[i], ink_of(i), entries);
+            continue;
+        }
+        if (count == 1)
+            for (guint k = 0; k < bare.machine->compute->len; k++)
+                bare.precisions |=
+                    1U << g_array_index(bare.machine->compute, RlComputeRoof, k).precision;
+        g_array_append_val(composer->needs, bare);
+    }
+
+    drawing.in_full = entries->len <= MOST_IN_FULL && count == 1;
+    drawing.every_level = drawing.in_full || composer->options.levels;
+    for (guint i = 1; i < entries->len; i++)
+        drawing.mixed_threads |= g_array_index(entries, Entry, i).scope->threads !=
+                                 g_array_index(entries, Entry, 0).scope->threads;
+    for (guint i = 0; i < entries->len; i++)
+        add_entry(&drawing, &g_array_index(entries, Entry, i));
+    add_keys(&drawing, sources, count);
+    if (composer->needs->len == 0)
+        rl_chart_add_note(composer->chart, "No roofs: the result names no machine.");
+    return rl_composer_finish(composer);
+}
+
+RlChart *rl_chart_of_run(const RlRun *run)
+{
+    return rl_chart_of_sources(&(RlChartSource){.run = run}, 1, NULL);
+}

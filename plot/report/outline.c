@@ -1,0 +1,231 @@
+#include "plot/report/outline.h"
+
+#include <string.h>
+
+#include "model/ranking.h"
+#include "model/units.h"
+#include "plot/names.h"
+
+enum { MOST_LOOPS = 12, MOST_CALLERS = 3 };
+
+/* Shares of the program's time or FLOPs. */
+static const double least_loop_share = 0.03;
+static const double least_callee_share = 0.1;
+
+typedef struct {
+    const RlDigest *digest;
+    RlTable *table;
+    bool narrow;
+    bool threaded;
+    GPtrArray *loops; /* those to nest, the most important first */
+    GPtrArray *listed;
+} Outline;
+
+static void add_header(const Outline *outline, const char *title)
+{
+    rl_table_add(outline->table, RL_ROW_HEADER,
+                 (const char *[]){title, "time", "share", "threads", "trips", "GFLOP/s", "FLOP/B",
+                                  "at", "bound", "of ceiling"});
+}
+
+static void add_row(Outline *outline, const RlScope *scope, const char *name, int depth)
+{
+    RlVerdict verdict = rl_judge_scope(outline->digest->judge, scope);
+    bool has_level = verdict.level < RL_LEVEL_COUNT && scope->flops.value > 0;
+    bool at_ceiling = verdict.bound == RL_BOUND_COMPUTE || verdict.bound == RL_BOUND_MEMORY;
+    double trips = scope->kind == RL_SCOPE_LOOP ? rl_scope_trips(scope) : NAN;
+    g_autofree char *threads =
+        outline->threaded && scope->threads ? g_strdup_printf("%d", scope->threads) : NULL;
+    g_autofree char *share = at_ceiling ? g_strconcat(rl_units_percent(verdict.share).text,
+                                                      verdict.above_roof ? "!" : "", NULL)
+                                        : NULL;
+
+    rl_table_add(outline->table, depth,
+                 (const char *[]){
+                     name, rl_units_seconds(RL_VALUE(scope->seconds)).text,
+                     outline->narrow ? NULL : rl_units_percent(verdict.time_share).text, threads,
+                     isnan(trips) ? NULL : rl_units_prefixed(round(trips), "").text,
+                     rl_units_number(RL_VALUE(scope->flops) == 0 ? 0 : verdict.compute.rate).text,
+                     has_level ? rl_units_number(verdict.intensity[verdict.level]).text : NULL,
+                     has_level && !outline->narrow ? rl_level_labels[verdict.level] : NULL,
+                     outline->digest->run->machine || verdict.bound != RL_BOUND_UNKNOWN
+                         ? rl_verdict_label(&verdict)
+                         : NULL,
+                     share});
+    g_ptr_array_add(outline->listed, (void *)scope);
+}
+
+static bool belongs_to(const RlScope *loop, const RlScope *function)
+{
+    return g_strcmp0(loop->function, function->name) == 0 &&
+           (!loop->module || g_strcmp0(loop->module, function->module) == 0);
+}
+
+static const RlScope *parent_of(const RlRun *run, const RlScope *loop)
+{
+    return loop->parent >= 0 ? run->loops->pdata[loop->parent] : NULL;
+}
+
+/* Below its function, a loop needs only its place, which its name ends in. */
+static char *nested_name(const RlScope *loop)
+{
+    size_t length = loop->function ? strlen(loop->function) : 0;
+
+    if (!length || !g_str_has_prefix(loop->name, loop->function) ||
+        !g_str_has_prefix(loop->name + length, " (") || !g_str_has_suffix(loop->name, ")"))
+        return g_strdup(loop->name);
+
+    const char *place = loop->name + length + 2;
+    return g_strdup_printf("loop at %.*s", (int)strlen(place) - 1, place);
+}
+
+static void add_loops(Outline *outline, const RlScope *holder, int depth)
+{
+    for (guint i = 0; i < outline->loops->len; i++) {
+        const RlScope *loop = outline->loops->pdata[i];
+        const RlScope *parent = parent_of(outline->digest->run, loop);
+
+        if (parent ? parent == holder
+                   : holder->kind == RL_SCOPE_FUNCTION && belongs_to(loop, holder)) {
+            g_autofree char *name = nested_name(loop);
+
+            add_row(outline, loop, name, depth);
+            add_loops(outline, loop, depth + 1);
+        }
+    }
+}
+
+static bool holds_share(const RlRun *run, const RlScope *scope, double share)
+{
+    return rl_ranking_time_share(run, scope) >= share ||
+           (scope->flops.value > 0 &&
+            (double)scope->flops.value >= share * (double)run->program->flops.value);
+}
+
+/* The loops that the chart shows, and the longest of the others that do arithmetic. */
+static GPtrArray *choose_loops(const RlDigest *digest)
+{
+    const RlRun *run = digest->run;
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    GPtrArray *loops = g_ptr_array_new();
+
+    for (guint i = 0; i < run->loops->len; i++) {
+        RlScope *loop = run->loops->pdata[i];
+
+        if (RL_VALUE(loop->flops) != 0 && holds_share(run, loop, least_loop_share))
+            g_ptr_array_add(others, loop);
+    }
+    rl_ranking_sort(others);
+    g_ptr_array_set_size(others, (int)MIN(others->len, MOST_LOOPS));
+    g_ptr_array_extend(others, digest->shown, NULL, NULL);
+    for (guint i = 0; i < others->len; i++)
+        for (const RlScope *loop = others->pdata[i];
+             loop && loop->kind == RL_SCOPE_LOOP && !g_ptr_array_find(loops, loop, NULL);
+             loop = parent_of(run, loop))
+            g_ptr_array_add(loops, (void *)loop);
+    rl_ranking_sort(loops);
+    return loops;
+}
+
+static const RlScope *function_of(const RlRun *run, const RlScope *scope)
+{
+    for (guint i = 0; scope->kind == RL_SCOPE_LOOP && i < run->functions->len; i++)
+        if (belongs_to(scope, run->functions->pdata[i]))
+            return run->functions->pdata[i];
+    return scope;
+}
+
+static void add_code(Outline *outline)
+{
+    const RlDigest *digest = outline->digest;
+    bool started = false;
+
+    for (guint i = 0; i < digest->shown->len; i++) {
+        const RlScope *scope = digest->shown->pdata[i];
+
+        if (scope->kind != RL_SCOPE_FUNCTION && scope->kind != RL_SCOPE_LOOP)
+            continue;
+        scope = function_of(digest->run, scope);
+        if (g_ptr_array_find(outline->listed, scope, NULL))
+            continue;
+        if (!started)
+            add_header(outline, "function");
+        started = true;
+        add_row(outline, scope, scope->name, 0);
+        add_loops(outline, scope, 1);
+    }
+}
+
+/* Functions whose callees do much of the arithmetic. Of a chain of wrappers, the innermost. */
+static void add_callers(Outline *outline)
+{
+    const RlRun *run = outline->digest->run;
+    g_autoptr(GPtrArray) callers = g_ptr_array_new();
+    double whole = (double)run->program->flops.value;
+    int count = 0;
+
+    for (guint i = 0; i < run->functions->len; i++) {
+        const RlScope *function = run->functions->pdata[i];
+        double all = function->inclusive ? (double)function->inclusive->flops.value : 0;
+
+        if (all - (double)function->flops.value > least_callee_share * whole &&
+            (all < 0.99 * whole || function->flops.value > 0))
+            g_ptr_array_add(callers, function->inclusive);
+    }
+    rl_ranking_sort(callers);
+    for (guint i = 0; i < callers->len && count < MOST_CALLERS; i++) {
+        const RlScope *caller = callers->pdata[i];
+        const RlScope *next = i + 1 < callers->len ? callers->pdata[i + 1] : NULL;
+
+        if (next && fabs((double)next->flops.value / (double)caller->flops.value - 1) < 0.01)
+            continue;
+        if (count++ == 0)
+            add_header(outline, "with callees");
+        add_row(outline, caller, caller->name, 0);
+    }
+}
+
+static void add_plain(Outline *outline, const char *title, bool regions_only)
+{
+    const GPtrArray *shown = outline->digest->shown;
+
+    for (guint i = 0; i < shown->len; i++) {
+        const RlScope *scope = shown->pdata[i];
+
+        if (regions_only && scope->kind != RL_SCOPE_REGION)
+            continue;
+        if (outline->listed->len == 0)
+            add_header(outline, title);
+        add_row(outline, scope, scope->name, 0);
+    }
+}
+
+void rl_outline_write(RlDocument *document, const RlDigest *digest)
+{
+    g_autoptr(RlTable) table = rl_table_new("nrrrrrrllr");
+    g_autoptr(GPtrArray) loops = digest->by_default ? choose_loops(digest) : NULL;
+    g_autoptr(GPtrArray) listed = g_ptr_array_new();
+    Outline outline = {digest, table, .loops = loops, .listed = listed,
+                       .narrow = document->format == RL_FORMAT_TERMINAL &&
+                                 document->terminal.columns < 96};
+
+    for (guint i = 0; i < digest->shown->len; i++)
+        outline.threaded |= ((const RlScope *)digest->shown->pdata[i])->threads > 1;
+    if (digest->by_default) {
+        guint regions = digest->run->regions->len;
+
+        add_plain(&outline, "region", true);
+        if (regions > listed->len) {
+            g_autofree char *more = g_strdup_printf("and %u more", regions - listed->len);
+
+            rl_table_add(table, 0, (const char *[10]){more});
+        }
+        add_code(&outline);
+        add_callers(&outline);
+    } else {
+        add_plain(&outline, "scope", false);
+    }
+    if (listed->len)
+        rl_document_gap(document);
+    rl_document_table(document, table);
+}

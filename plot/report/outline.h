@@ -1,0 +1,8 @@
+/* outline.h: the table of scopes: regions, functions with their loops nested below them, and
+ * functions together with what they call. */
+#pragma once
+
+#include "plot/report/digest.h"
+#include "plot/report/document.h"
+
+void rl_outline_write(RlDocument *document, const RlDigest *digest);
