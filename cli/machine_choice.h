@@ -11,5 +11,13 @@
  * word on standard error. */
 RlMachine *rl_cli_machine(const char *file_or_name, GError **error);
 
-/* This machine's caches as the system reports them, without probing. */
+/* This machine's stored roofs, or NULL. Never probes. */
+RlMachine *rl_cli_stored_machine(void);
+
+/* The paths of the stored machines, then the bundled ones. The caller frees the array. */
+GPtrArray *rl_cli_machine_files(void);
+/* The NAME that one of those goes by. The caller frees it. */
+char *rl_cli_machine_name(const char *path);
+
+/* This machine's caches, without probing: as a stored probe found them, or else as reported. */
 void rl_cli_local_caches(RlCache caches[RL_DRAM]);

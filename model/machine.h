@@ -78,6 +78,7 @@ typedef struct {
     char *cpu_list;  /* the logical CPUs that were probed, such as "0-3,8" */
     int cpus, cores, packages, numa_nodes; /* among those */
     int usable_cpus;                       /* `cpus`, or fewer under a CPU quota */
+    int64_t memory_limit_bytes;            /* where too little memory cut the working sets short */
     bool disturbed;                        /* other work got in the way, so roofs may be too low */
     GPtrArray *warnings; /* strings: how far to trust the roofs; may end in "\n  fix: ..." */
 

@@ -126,6 +126,8 @@ json_t *rl_machine_to_json(const RlMachine *machine)
     json_object_set_new(root, "cores", rl_json_positive_or_null(machine->cores));
     json_object_set_new(root, "packages", rl_json_positive_or_null(machine->packages));
     json_object_set_new(root, "numa_nodes", rl_json_positive_or_null(machine->numa_nodes));
+    json_object_set_new(root, "memory_limit_bytes",
+                        rl_json_positive_or_null(machine->memory_limit_bytes));
     json_object_set_new(root, "disturbed", json_boolean(machine->disturbed));
     json_object_set_new(root, "warnings", warnings);
     json_object_set_new(root, "clock_ghz", positive_real(machine->clock_ghz));
@@ -278,6 +280,7 @@ static void read_conditions(RlJsonFields fields, RlMachine *machine)
     machine->cores = rl_json_integer(fields, "cores", 1, MOST_THREADS);
     machine->packages = rl_json_integer(fields, "packages", 1, MOST_THREADS);
     machine->numa_nodes = rl_json_integer(fields, "numa_nodes", 1, MOST_THREADS);
+    machine->memory_limit_bytes = rl_json_integer(fields, "memory_limit_bytes", 1, MOST_BYTES);
     machine->disturbed = rl_json_boolean(fields, "disturbed");
     for (size_t i = 0; i < json_array_size(warnings); i++) {
         const char *warning = json_string_value(json_array_get(warnings, i));

@@ -1,0 +1,7 @@
+/* machine_summary.h: a machine's roofs, for the terminal. */
+#pragma once
+
+#include "model/machine.h"
+
+/* The highest roofs first, then tables for one thread and for all. The caller frees the text. */
+char *rl_cli_machine_summary(const RlMachine *machine);

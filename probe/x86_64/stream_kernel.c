@@ -1,0 +1,120 @@
+/* Loops of loads and stores. They do no arithmetic, so only the memory system limits them. Each
+ * stream has a pointer of its own, because indexed addresses are slower on some CPUs. A copy is:
+ *
+ *     pass:  mov r8, [rdi];  mov r9, [rdi + 8];  mov rcx, rsi
+ *     step:  vmovaps ymm0, [r9];  vmovaps [r8], ymm0;  ...
+ *            add r8, 256;  add r9, 256;  sub rcx, 1;  jnz step
+ *            sub rdx, 1;  jnz pass */
+#include "probe/x86_64/emit.h"
+#include "probe/x86_64/features.h"
+
+#define STREAMS ZYDIS_REGISTER_RDI
+#define STEPS ZYDIS_REGISTER_RSI
+#define PASSES ZYDIS_REGISTER_RDX
+#define FILL ZYDIS_REGISTER_RCX
+#define STEPS_LEFT ZYDIS_REGISTER_RCX
+
+enum { LINE_BYTES = 64, SCRATCH_POINTERS = 5, MOST_BATCH = 8, DISCARDED = 14, FILL_VECTOR = 15 };
+
+/* After the first SCRATCH_POINTERS, these must be saved for the caller. */
+static const ZydisRegister pointers[] = {
+    ZYDIS_REGISTER_RAX, ZYDIS_REGISTER_R8,  ZYDIS_REGISTER_R9,  ZYDIS_REGISTER_R10,
+    ZYDIS_REGISTER_R11, ZYDIS_REGISTER_RBX, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_R12,
+    ZYDIS_REGISTER_R13, ZYDIS_REGISTER_R14, ZYDIS_REGISTER_R15,
+};
+
+G_STATIC_ASSERT(G_N_ELEMENTS(pointers) == RL_MOST_STREAMS);
+
+typedef struct {
+    GByteArray *code;
+    const RlStreamKernel *kernel;
+    bool avx;
+} Writer;
+
+static void emit_load(const Writer *writer, int vector, ZydisRegister pointer, int offset)
+{
+    int bits = writer->kernel->width_bits;
+
+    RL_EMIT_VECTOR(writer->code, writer->avx ? ZYDIS_MNEMONIC_VMOVAPS : ZYDIS_MNEMONIC_MOVAPS,
+                   bits == 512, rl_vector(bits, vector), rl_memory(pointer, offset, bits / 8));
+}
+
+static void emit_store(const Writer *writer, int vector, ZydisRegister pointer, int offset)
+{
+    static const ZydisMnemonic stores[2][2] = {{ZYDIS_MNEMONIC_MOVAPS, ZYDIS_MNEMONIC_MOVNTPS},
+                                               {ZYDIS_MNEMONIC_VMOVAPS, ZYDIS_MNEMONIC_VMOVNTPS}};
+    int bits = writer->kernel->width_bits;
+
+    RL_EMIT_VECTOR(writer->code, stores[writer->avx][writer->kernel->pattern->non_temporal],
+                   bits == 512, rl_memory(pointer, offset, bits / 8), rl_vector(bits, vector));
+}
+
+static void emit_prefetches(const Writer *writer, const ZydisRegister *arrays, int offset)
+{
+    const RlStreamKernel *kernel = writer->kernel;
+    ZydisMnemonic hint =
+        kernel->prefetch_level == RL_L1 ? ZYDIS_MNEMONIC_PREFETCHT0 : ZYDIS_MNEMONIC_PREFETCHT1;
+
+    /* A line that streaming stores will write must stay out of the caches. */
+    for (int array = kernel->pattern->non_temporal; array < kernel->pattern->arrays; array++)
+        RL_EMIT_VECTOR(writer->code, hint, false,
+                       rl_memory(arrays[array], offset + kernel->prefetch_bytes, 1));
+}
+
+/* The last array is the one whose values are stored. */
+static void emit_batch(const Writer *writer, const ZydisRegister *arrays, int start)
+{
+    const RlStreamKernel *kernel = writer->kernel;
+    const RlPattern *pattern = kernel->pattern;
+    int first_read = !pattern->reads_first;
+
+    for (int i = 0; i < kernel->batch; i++) {
+        int offset = start + i * kernel->stride_bytes;
+
+        if (kernel->prefetch_bytes > 0 && offset % LINE_BYTES == 0)
+            emit_prefetches(writer, arrays, offset);
+    }
+    for (int array = first_read; array < pattern->arrays; array++)
+        for (int i = 0; i < kernel->batch; i++)
+            emit_load(writer, array == pattern->arrays - 1 ? i : DISCARDED, arrays[array],
+                      start + i * kernel->stride_bytes);
+    for (int i = 0; pattern->writes_first && i < kernel->batch; i++)
+        emit_store(writer, first_read < pattern->arrays ? i : FILL_VECTOR, arrays[0],
+                   start + i * kernel->stride_bytes);
+}
+
+void rl_backend_emit_stream(GByteArray *code, const RlStreamKernel *kernel, RlFeatures features)
+{
+    Writer writer = {code, kernel, features & RL_X86_AVX};
+    int arrays = kernel->pattern->arrays;
+    int streams = arrays * kernel->splits;
+    int batch_bytes = kernel->batch * kernel->stride_bytes;
+
+    g_assert(streams <= RL_MOST_STREAMS && kernel->batch <= MOST_BATCH);
+    g_assert(kernel->step_bytes % batch_bytes == 0);
+    for (int i = SCRATCH_POINTERS; i < streams; i++)
+        RL_EMIT(code, PUSH, rl_register(pointers[i]));
+    emit_load(&writer, FILL_VECTOR, FILL, 0);
+
+    guint pass = code->len;
+
+    for (int i = 0; i < streams; i++)
+        RL_EMIT(code, MOV, rl_register(pointers[i]), rl_memory(STREAMS, 8 * i, 8));
+    RL_EMIT(code, MOV, rl_register(STEPS_LEFT), rl_register(STEPS));
+
+    guint step = rl_emit_loop_start(code);
+
+    for (int split = 0; split < kernel->splits; split++)
+        for (int start = 0; start < kernel->step_bytes; start += batch_bytes)
+            emit_batch(&writer, &pointers[split * arrays], start);
+    for (int i = 0; i < streams; i++)
+        RL_EMIT(code, ADD, rl_register(pointers[i]), rl_immediate(kernel->step_bytes));
+    rl_emit_loop_end(code, STEPS_LEFT, step);
+    rl_emit_loop_end(code, PASSES, pass);
+
+    if (kernel->pattern->non_temporal)
+        RL_EMIT(code, SFENCE, {0});
+    for (int i = streams - 1; i >= SCRATCH_POINTERS; i--)
+        RL_EMIT(code, POP, rl_register(pointers[i]));
+    rl_emit_return(code, writer.avx);
+}
