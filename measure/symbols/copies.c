@@ -139,7 +139,7 @@ RlCopies *rl_copies_find(const RlFlowGraph *graph, const RlPositions *positions)
 {
     RlCopies *copies = g_new(RlCopies, 1);
 
-    *copies = (RlCopies){graph, g_new(int, graph->cycles->len), g_new(int, graph->step_count)};
+    *copies = (RlCopies){graph, g_new0(int, graph->cycles->len), g_new0(int, graph->step_count)};
     for (guint i = 0; i < graph->cycles->len; i++)
         copies->towards_leader[i] = i;
     for (const RlBlock *block = graph->blocks; block < graph->blocks + graph->block_count; block++)

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     int order, lowest, next_edge;
     int64_t inner_inflow;
+    const int *weighed_with; /* the first member of the cycle that was last weighed with it */
 } Mark;
 
 /* Reorders `set` so that each strongly connected part stands together, and returns the parts. */
@@ -23,7 +24,7 @@ static GArray *split_connected(RlFlowGraph *graph, Mark *marks, Set set)
     GArray *parts = g_array_new(false, false, sizeof(Set));
     g_autofree int *roots = g_memdup2(graph->members + set.first, set.count * sizeof(int));
     g_autofree int *path = g_new(int, set.count);
-    g_autofree int *waiting = g_new(int, set.count);
+    g_autofree int *waiting = g_new0(int, set.count);
     int path_length = 0, waiting_count = 0, seen = 0, placed = set.first;
 
     for (int i = 0; i < set.count; i++)
@@ -85,8 +86,10 @@ static void weigh_entries(const RlFlowGraph *graph, Mark *marks, RlCycle *cycle)
 {
     const int *members = graph->members + cycle->first_member;
 
-    for (int i = 0; i < cycle->member_count; i++)
+    for (int i = 0; i < cycle->member_count; i++) {
         marks[members[i]].inner_inflow = 0;
+        marks[members[i]].weighed_with = members;
+    }
     for (int i = 0; i < cycle->member_count; i++)
         RL_FOR_EACH_EDGE (edge, graph, members[i])
             marks[edge->to].inner_inflow += edge->count;
@@ -120,29 +123,71 @@ static bool is_made_by_switchboard(const RlFlowGraph *graph, const Mark *marks,
     return entered_there && !repeats;
 }
 
-/* A header that only tests the condition runs once more than the body. One that is most of the
- * cycle is the body, which compilers also enter in the middle. */
-static void count_iterations(const RlFlowGraph *graph, int index)
+static bool header_may_exit(const RlFlowGraph *graph, int index)
 {
-    RlCycle *cycle = rl_cycle(graph, index);
-    const RlBlock *header = &graph->blocks[cycle->header];
-    int step_count = 0;
+    int header = rl_cycle(graph, index)->header;
+    const RlBlock *block = &graph->blocks[header];
+
+    RL_FOR_EACH_EDGE (edge, graph, header)
+        if (!rl_cycle_holds(graph, index, edge->to))
+            return true;
+    /* The side of a branch that never ran may be the way out. */
+    return block->step_count && block->edge_count < 2 &&
+           graph->steps[block->first_step + block->step_count - 1].flow == RL_FLOW_BRANCH;
+}
+
+/* A compiler may copy the first test of a loop's body to its end, and so give the loop a second
+ * way round. That one looks like an inner cycle, but each of its rounds passes the loop's own exit
+ * test, and all that it leads to is the loop's end or its next round. */
+static bool is_second_way_round(const RlFlowGraph *graph, const Mark *marks, const RlCycle *cycle)
+{
+    const int *members = graph->members + cycle->first_member;
+    int64_t exit_tests = 0;
+
+    if (cycle->parent < 0 || header_may_exit(graph, cycle->parent))
+        return false;
+    for (int i = 0; i < cycle->member_count; i++) {
+        RL_FOR_EACH_EDGE (edge, graph, members[i]) {
+            if (!rl_cycle_holds(graph, cycle->parent, edge->to))
+                exit_tests += graph->blocks[members[i]].executions;
+            else if (!edge->back && marks[edge->to].weighed_with != members)
+                return false;
+        }
+    }
+    return graph->counted ? exit_tests >= MAX(cycle->repeats, 1) : exit_tests > 0;
+}
+
+/* Marks the edges that close the cycle, and returns how often they were taken. */
+static int64_t close_cycle(const RlFlowGraph *graph, const RlCycle *cycle)
+{
+    int64_t repeats = 0;
 
     for (int i = 0; i < cycle->member_count; i++) {
-        int block = graph->members[cycle->first_member + i];
-
-        step_count += graph->blocks[block].step_count;
-        RL_FOR_EACH_EDGE (edge, graph, block) {
+        RL_FOR_EACH_EDGE (edge, graph, graph->members[cycle->first_member + i]) {
             if (edge->to == cycle->header) {
                 edge->back = true;
-                cycle->repeats += edge->count;
+                repeats += edge->count;
             }
         }
     }
-    cycle->iterations = header->executions;
+    return repeats;
+}
+
+/* A header that only tests the condition runs once more than the body. One that is most of the
+ * cycle is the body, which compilers also enter in the middle. */
+static int64_t count_iterations(const RlFlowGraph *graph, int index)
+{
+    const RlCycle *cycle = rl_cycle(graph, index);
+    const RlBlock *header = &graph->blocks[cycle->header];
+    int64_t iterations = header->executions;
+    int step_count = 0;
+
+    for (int i = 0; i < cycle->member_count; i++)
+        step_count += graph->blocks[graph->members[cycle->first_member + i]].step_count;
     RL_FOR_EACH_EDGE (edge, graph, cycle->header)
         if (2 * header->step_count <= step_count && graph->blocks[edge->to].cycle != index)
-            cycle->iterations -= edge->count;
+            iterations -= edge->count;
+    return iterations;
 }
 
 static Set without(RlFlowGraph *graph, Set set, int block)
@@ -176,17 +221,26 @@ static void peel(RlFlowGraph *graph, Mark *marks, Set set, int parent, int depth
             peel(graph, marks, without(graph, part, graph->switchboard), parent, depth);
             continue;
         }
+        cycle.repeats = close_cycle(graph, &cycle);
+        if (is_second_way_round(graph, marks, &cycle)) {
+            RlCycle *loop = rl_cycle(graph, parent);
+
+            loop->repeats += cycle.repeats;
+            loop->iterations = loop->entries + loop->repeats;
+            peel(graph, marks, without(graph, part, cycle.header), parent, depth + 1);
+            continue;
+        }
         g_array_append_val(graph->cycles, cycle);
         for (int k = 0; k < part.count; k++)
             graph->blocks[graph->members[part.first + k]].cycle = index;
-        count_iterations(graph, index);
+        rl_cycle(graph, index)->iterations = count_iterations(graph, index);
         peel(graph, marks, without(graph, part, cycle.header), index, depth + 1);
     }
 }
 
 void rl_flow_graph_find_cycles(RlFlowGraph *graph)
 {
-    g_autofree Mark *marks = g_new(Mark, graph->block_count);
+    g_autofree Mark *marks = g_new0(Mark, graph->block_count);
 
     graph->members = g_new(int, graph->block_count);
     for (int block = 0; block < graph->block_count; block++)

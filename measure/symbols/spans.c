@@ -43,7 +43,7 @@ void rl_spans_sort(GArray *spans)
         return;
 
     g_autofree char *unsorted = g_memdup2(spans->data, count * size);
-    g_autofree Key *both = g_new(Key, 2 * count);
+    g_autofree Key *both = g_new0(Key, 2 * count);
     Key *keys = both, *spare = both + count;
     for (size_t i = 0; i < count; i++)
         keys[i] = (Key){span_at(spans, i)->start, i * size};

@@ -78,6 +78,26 @@ static void a_loop_may_start_at_the_entry_or_have_two(void **state)
                     3, 29, ".###.");
 }
 
+static void a_test_that_was_copied_to_the_end_makes_no_inner_loop(void **state)
+{
+    (void)state;
+    /* Of ten passes, six start with step 1 and four with step 5; step 4 picks the next one's. */
+    check_only_loop(FOREST_OF(PLAIN(1), PLAIN(6), PLAIN(10), BRANCH(10, 7, 1), BRANCH(9, 1, 5),
+                              PLAIN(4), JUMP(4, 2), RETURN(1)),
+                    1, 10, ".######.");
+}
+
+static void a_search_that_ends_in_its_inner_loop_is_still_a_nest(void **state)
+{
+    (void)state;
+    g_autoptr(RlLoopForest) forest = FOREST_OF(PLAIN(1), BRANCH(3, 99, 0), BRANCH(25, 5, 1),
+                                               BRANCH(24, 1, 2), JUMP(22, 2), RETURN(1));
+
+    assert_int_equal(forest->count, 2);
+    assert_int_equal(forest->loops[1].parent, 0);
+    assert_int_equal(forest->loops[1].entries, 3);
+}
+
 static void a_backward_jump_alone_is_no_loop(void **state)
 {
     (void)state;
@@ -187,6 +207,8 @@ int main(void)
         cmocka_unit_test(a_test_at_the_top_is_no_iteration),
         cmocka_unit_test(a_body_that_is_entered_in_the_middle_counts_every_pass),
         cmocka_unit_test(a_loop_may_start_at_the_entry_or_have_two),
+        cmocka_unit_test(a_test_that_was_copied_to_the_end_makes_no_inner_loop),
+        cmocka_unit_test(a_search_that_ends_in_its_inner_loop_is_still_a_nest),
         cmocka_unit_test(a_backward_jump_alone_is_no_loop),
         cmocka_unit_test(a_call_that_never_returned_leads_nowhere),
         cmocka_unit_test(the_cases_of_a_switch_are_inside_its_loop),

@@ -10,7 +10,8 @@ static char *folder;
 
 static void shell(const char *script)
 {
-    const char *words[] = {"sh", "-ec", script, "sh", RL_SOURCE_DIR "/tests/programs", NULL};
+    const char *programs = RL_SOURCE_DIR "/tests/programs";
+    const char *words[] = {"sh", "-ec", script, "sh", programs, NULL};
     int status;
 
     assert_true(g_spawn_sync(folder, (char **)words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL,
@@ -162,8 +163,10 @@ static void the_vdso_is_read_from_memory(void **state)
     const Elf64_Ehdr *image = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     bool found = false;
 
-    if (!image)
+    if (!image) {
         skip();
+        return;
+    }
     size_t size = image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr);
     g_autoptr(RlModule) module = rl_module_open_image("[vdso]", image, size, NULL);
     for (uint64_t offset = 0, address; rl_module_address(module, offset, &address); offset++)
