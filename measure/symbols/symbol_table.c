@@ -58,7 +58,7 @@ static bool is_better_alias(const RlSymbol *a, const RlSymbol *b)
         const RlSymbol *symbol = i ? b : a;
 
         faults[i][0] = symbol->span.start == symbol->span.end;
-        faults[i][1] = symbol->type == STT_GNU_IFUNC;
+        faults[i][1] = symbol->type != STT_GNU_IFUNC;
         faults[i][2] = symbol->binding == STB_LOCAL;
         faults[i][3] = g_str_has_prefix(symbol->name, "_Z") ? 0 : strspn(symbol->name, "_");
         faults[i][4] = strcspn(symbol->name, "@");
