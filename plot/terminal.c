@@ -31,8 +31,10 @@ void rl_terminal_wrap(GString *out, RlTerminal terminal, int column, int indent,
 
     for (char **word = words; *word; word++) {
         int columns = rl_name_columns(*word);
+        /* A number moves to the next line together with its unit. */
+        int unit = g_ascii_isdigit(**word) && word[1] ? 1 + rl_name_columns(word[1]) : 0;
 
-        if (word != words && column + 1 + columns > terminal.columns) {
+        if (word != words && column + 1 + columns + unit > terminal.columns) {
             g_string_append_printf(out, "\n%*s", indent, "");
             column = indent;
         } else if (word != words) {

@@ -33,6 +33,7 @@ RlChart *rl_chart_new(void)
 {
     RlChart *chart = g_new0(RlChart, 1);
 
+    chart->scale = 1;
     chart->width = RL_CHART_WIDTH;
     chart->height = RL_CHART_HEIGHT;
     chart->curves = owning_array(sizeof(RlCurve), clear_curve);

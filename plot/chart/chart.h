@@ -20,6 +20,7 @@ typedef struct {
     RlInk ink;
     double width;
     bool dashed;
+    bool minor;        /* labelled after the subjects */
     bool shaded;       /* the area below it and to its right */
     char *label;       /* written along a straight curve; may be NULL */
     double label_at;   /* where the label would like to be: 0 at the start, 1 at the end */
@@ -59,7 +60,8 @@ typedef struct {
 } RlKey;
 
 typedef struct {
-    double width, height;
+    double width, height; /* of the layout */
+    double scale;         /* of a picture file, against the layout */
     bool dark;
     char *title, *subtitle; /* either may be NULL */
     RlAxis x, y;

@@ -1,15 +1,23 @@
 #include "plot/chart/labels.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     MOST_LABELS = 24,
     INSISTENT_LABELS = 8, /* these are shown even where they hide markers */
-    MOST_DETAILED = 10,   /* with more scopes than this, labels have one line */
+    MOST_DETAILED = 6,    /* with more scopes than this, labels have one line */
 };
 
 /* Costs, in pixels of distance. */
-enum { CROSSING_COST = 34, COVERING_COST = 150, AMBIGUITY_COST = 30, LANDMARK_BUDGET = 20 };
+enum {
+    THIN_LINE_COST = 30,
+    THICK_LINE_COST = 60,
+    COVERING_COST = 240,
+    AMBIGUITY_COST = 30,
+    LANDMARK_BUDGET = 20,
+    MINOR_BUDGET = 58, /* for labels that do not insist */
+};
 
 static const RlFont curve_font = {10.5};
 static const RlFont name_font = {11};
@@ -19,7 +27,7 @@ static const double padding = 1.5;
 typedef struct {
     RlBox box;
     double cost; /* of covering it; INFINITY for a label */
-    const RlSubject *marker_of;
+    const RlSubject *owner;
 } Obstacle;
 
 typedef struct {
@@ -38,16 +46,9 @@ typedef struct {
     RlXy leader[2];
 } Candidate;
 
-double rl_subject_radius(const RlSubject *subject)
+static void add_obstacle(Placer *placer, RlBox box, double cost, const RlSubject *owner)
 {
-    if (subject->landmark)
-        return 2.4;
-    return isnan(subject->share) ? 5 : fmax(2.8, 10 * sqrt(fmin(subject->share, 1)));
-}
-
-static void add_obstacle(Placer *placer, RlBox box, double cost, const RlSubject *marker_of)
-{
-    Obstacle obstacle = {box, cost, marker_of};
+    Obstacle obstacle = {box, cost, owner};
 
     /* Labels come first, since meeting one ends a search. */
     g_array_insert_val(placer->obstacles, isinf(cost) ? 0 : placer->obstacles->len, obstacle);
@@ -63,15 +64,15 @@ static void collect_obstacles(Placer *placer)
         if (item->kind == RL_ITEM_MARKER) {
             double side = 2 * rl_shape_reach(item->shape, item->radius);
 
-            add_obstacle(placer, rl_box_upright(item->at, side, side), COVERING_COST,
-                         item->subject);
+            add_obstacle(placer, rl_box_upright(item->at, side, side),
+                         item->subject->landmark ? THIN_LINE_COST : COVERING_COST, item->subject);
         } else if (item->stroke != RL_INK_NONE) {
             const RlXy *points = &g_array_index(item->points, RlXy, 0);
 
             for (guint k = 1; k < item->points->len; k++)
-                add_obstacle(placer,
-                             rl_box_of_segment(points[k - 1], points[k], item->stroke_width),
-                             item->dashed ? 0.7 * CROSSING_COST : CROSSING_COST, NULL);
+                add_obstacle(
+                    placer, rl_box_of_segment(points[k - 1], points[k], item->stroke_width),
+                    item->stroke_width > 1 ? THICK_LINE_COST : THIN_LINE_COST, item->subject);
         }
     }
 }
@@ -140,7 +141,7 @@ static void write_line(Placer *placer, const Candidate *place, RlItem style, dou
                       text);
 }
 
-static bool label_curve(Placer *placer, const RlCurve *curve)
+static bool label_curve(Placer *placer, const RlCurve *curve, const char *label)
 {
     /* Above the line, below it, or on it. */
     static const struct {
@@ -149,12 +150,12 @@ static bool label_curve(Placer *placer, const RlCurve *curve)
     enum { STEPS = 40 };
     RlXy from = rl_scene_place(placer->scene, g_array_index(curve->points, RlXy, 0));
     RlXy to = rl_scene_place(placer->scene, g_array_index(curve->points, RlXy, 1));
-    RlExtent extent = rl_font_measure(curve_font, curve->label);
+    RlExtent extent = rl_font_measure(curve_font, label);
     RlBox box = {.along = rl_xy_direction(from, to),
                  .half_width = extent.width / 2 + padding,
                  .half_height = (extent.ascent + extent.descent) / 2 + padding};
     double slack = rl_xy_distance(from, to) - 2 * box.half_width - 8;
-    Candidate best = {.cost = INFINITY};
+    Candidate best = {.cost = COVERING_COST};
 
     for (size_t side = 0; side < G_N_ELEMENTS(sides) && slack >= 0; side++) {
         for (int step = 0; step <= STEPS; step++) {
@@ -165,21 +166,39 @@ static bool label_curve(Placer *placer, const RlCurve *curve)
                 .align = RL_ALIGN_MIDDLE};
 
             box.centre = rl_xy_step(candidate.pin, rl_xy_across(box.along),
-                                    sides[side].side * (box.half_height + curve->width / 2 + 0.1));
+                                    sides[side].side * (box.half_height + curve->width / 2 +
+                                                        (curve->minor ? 0.1 : 1.6)));
             candidate.box = box;
             if (weigh(placer, &candidate, &best))
                 best = candidate;
         }
     }
-    if (isinf(best.cost))
+    if (best.cost >= COVERING_COST)
         return false;
 
     RlItem style = {.role = RL_ROLE_PINNED, .pin = best.pin, .layer = curve->layer};
     occupy(placer, &best, style);
     style.font = curve_font;
     style.fill = curve->ink == RL_INK_AXIS ? RL_INK_MUTED : curve->ink;
-    write_line(placer, &best, style, extent.ascent, curve->label);
+    write_line(placer, &best, style, extent.ascent, label);
     return true;
+}
+
+static void label_curves(Placer *placer, bool minor, GPtrArray *homeless)
+{
+    const GArray *curves = placer->scene->chart->curves;
+
+    for (guint i = 0; i < curves->len; i++) {
+        const RlCurve *curve = &g_array_index(curves, RlCurve, i);
+
+        if (curve->minor != minor || !curve->label || label_curve(placer, curve, curve->label))
+            continue;
+
+        /* Its first word is enough to find it in the note. */
+        g_autofree char *word = g_strndup(curve->label, strcspn(curve->label, " "));
+        label_curve(placer, curve, word);
+        g_ptr_array_add(homeless, curve->label);
+    }
 }
 
 /* Whether a label without a leader could be taken for another subject's. */
@@ -190,8 +209,8 @@ static bool is_ambiguous(const Placer *placer, const RlSubject *subject, RlBox b
     for (guint i = 0; i < placer->obstacles->len; i++) {
         const Obstacle *obstacle = &g_array_index(placer->obstacles, Obstacle, i);
 
-        if (obstacle->marker_of && obstacle->marker_of != subject &&
-            !obstacle->marker_of->landmark && rl_box_overlaps(&box, &obstacle->box))
+        if (obstacle->owner && obstacle->owner != subject && !obstacle->owner->landmark &&
+            rl_box_overlaps(&box, &obstacle->box))
             return true;
     }
     return false;
@@ -218,8 +237,9 @@ static void search_around(const Placer *placer, const RlSubject *subject, int ma
                           RlXy size, Candidate *best)
 {
     RlXy at = rl_scene_place(placer->scene, subject->marks[mark].at);
-    double reach = rl_shape_reach(subject->marks[mark].shape, rl_subject_radius(subject)) +
-                   (subject->flagged ? 4 : 0);
+    double reach =
+        rl_shape_reach(subject->marks[mark].shape, rl_scene_radius(placer->scene, subject)) +
+        (subject->flagged ? 4 : 0);
     int directions = gap > 8 ? 16 : 8;
 
     for (int i = 0; i < directions; i++) {
@@ -229,14 +249,19 @@ static void search_around(const Placer *placer, const RlSubject *subject, int ma
         double clearance = reach / fmax(fabs(direction.x), fabs(direction.y));
         Candidate candidate = beside(at, gap > 8 ? reach : clearance, direction, gap, size);
 
-        candidate.cost += mark == subject->main ? 0 : 4;
+        /* A label reads best at an end of its subject's row. Landmarks stand side by side, so only
+         * a place straight above or below one is clear. */
+        if (subject->landmark)
+            candidate.cost += direction.y < -0.99 ? 0 : direction.y > 0.99 ? 8 : INFINITY;
+        else if (mark != subject->main)
+            candidate.cost += mark == 0 || mark == subject->mark_count - 1 ? 2 : 10;
         if (!weigh(placer, &candidate, best))
             continue;
         if (candidate.has_leader) {
             RlBox line = rl_box_of_segment(rl_xy_step(at, direction, clearance + 1.5),
                                            candidate.leader[1], 1);
 
-            candidate.cost += 0.15 * covering_cost(placer->obstacles, &line, INFINITY);
+            candidate.cost += 0.12 * covering_cost(placer->obstacles, &line, INFINITY);
         } else if (is_ambiguous(placer, subject, candidate.box)) {
             candidate.cost += AMBIGUITY_COST;
         }
@@ -255,7 +280,7 @@ static bool label_subject(Placer *placer, const RlSubject *subject, const char *
     RlExtent first = rl_font_measure(font, name);
     RlExtent second = detail ? rl_font_measure(detail_font, detail) : (RlExtent){0};
     double first_height = first.ascent + first.descent + (detail ? 1 : 0);
-    RlXy size = {fmax(first.width, second.width) + 2 * padding,
+    RlXy size = {fmax(first.width, second.width) + 2 * padding + (subject->landmark ? 5 : 0),
                  first_height + second.ascent + second.descent + 2 * padding};
     Candidate best = {.cost = budget};
 
@@ -301,10 +326,10 @@ static void label_subjects(Placer *placer)
             label_subject(placer, subject, NULL, LANDMARK_BUDGET);
         } else if (tried++ < MOST_LABELS) {
             if (detailed && subject->detail &&
-                label_subject(placer, subject, subject->detail, COVERING_COST))
+                label_subject(placer, subject, subject->detail, 2 * MINOR_BUDGET))
                 continue;
             label_subject(placer, subject, NULL,
-                          tried <= INSISTENT_LABELS ? INFINITY : COVERING_COST);
+                          tried <= INSISTENT_LABELS ? INFINITY : MINOR_BUDGET);
         }
     }
 }
@@ -316,11 +341,7 @@ void rl_labels_place(RlScene *scene, GPtrArray *homeless)
     Placer placer = {scene, {plot->left + 2, plot->top, plot->right, plot->bottom - 2}, obstacles};
 
     collect_obstacles(&placer);
-    for (guint i = 0; i < scene->chart->curves->len; i++) {
-        const RlCurve *curve = &g_array_index(scene->chart->curves, RlCurve, i);
-
-        if (curve->label && !label_curve(&placer, curve))
-            g_ptr_array_add(homeless, curve->label);
-    }
+    label_curves(&placer, false, homeless);
     label_subjects(&placer);
+    label_curves(&placer, true, homeless);
 }

@@ -10,6 +10,3 @@
 /* The scene holds its paths and markers already. Appends to `homeless` the labels of the curves
  * that found no place; they are borrowed from the chart. */
 void rl_labels_place(RlScene *scene, GPtrArray *homeless);
-
-/* The radius of a subject's marks. */
-double rl_subject_radius(const RlSubject *subject);

@@ -227,10 +227,10 @@ static void add_ties(RlScene *scene, const RlSubject *subject)
 {
     const RlMark *main = &subject->marks[subject->main];
     RlItem style = {
-        .role = RL_ROLE_DATA, .subject = subject, .stroke = RL_INK_MUTED, .stroke_width = 0.8};
+        .role = RL_ROLE_DATA, .subject = subject, .stroke = RL_INK_AXIS, .stroke_width = 0.8};
     RlXy from = rl_scene_place(scene, subject->marks[0].at);
     RlXy to = rl_scene_place(scene, subject->marks[subject->mark_count - 1].at);
-    double reach = rl_shape_reach(main->shape, rl_subject_radius(subject));
+    double reach = rl_shape_reach(main->shape, rl_scene_radius(scene, subject));
 
     if (subject->arrow) {
         RlXy along = rl_xy_direction(from, to);
@@ -261,7 +261,7 @@ static void add_ties(RlScene *scene, const RlSubject *subject)
 static void add_marks(RlScene *scene, const RlSubject *subject)
 {
     RlItem style = {.role = RL_ROLE_PINNED, .subject = subject};
-    double radius = rl_subject_radius(subject);
+    double radius = rl_scene_radius(scene, subject);
 
     /* The main mark comes last, to lie on top. */
     for (int i = 1; i <= subject->mark_count; i++) {
@@ -306,7 +306,7 @@ RlScene *rl_scene_lay_out(const RlChart *chart)
     /* A note takes room from the plot, which can cost another curve its label. */
     for (;;) {
         g_autoptr(GPtrArray) notes = g_ptr_array_new();
-        g_autoptr(GString) note = g_string_new("Unlabelled lines:");
+        g_autoptr(GString) note = g_string_new("Lines without room for their labels:");
         g_autoptr(GPtrArray) homeless = g_ptr_array_new();
         guint known = noted->len;
 

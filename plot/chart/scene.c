@@ -12,8 +12,13 @@ static void clear_item(void *data)
 RlScene *rl_scene_new(const RlChart *chart)
 {
     RlScene *scene = g_new0(RlScene, 1);
+    double largest_share = 0;
 
     scene->chart = chart;
+    for (guint i = 0; i < chart->subjects->len; i++)
+        largest_share = fmax(largest_share, g_array_index(chart->subjects, RlSubject, i).share);
+    if (largest_share > 0)
+        scene->full_radius = 8 * sqrt(fmin(1, chart->width / 700) / largest_share);
     scene->items = g_array_new(FALSE, FALSE, sizeof(RlItem));
     g_array_set_clear_func(scene->items, clear_item);
     return scene;
@@ -45,6 +50,14 @@ RlXy rl_scene_value(const RlScene *scene, RlXy place)
     return (RlXy){
         rl_axis_value(&scene->chart->x, (place.x - plot->left) / (plot->right - plot->left)),
         rl_axis_value(&scene->chart->y, (plot->bottom - place.y) / (plot->bottom - plot->top))};
+}
+
+double rl_scene_radius(const RlScene *scene, const RlSubject *subject)
+{
+
+    if (subject->landmark)
+        return 2.4;
+    return isnan(subject->share) ? 5 : fmax(2.6, scene->full_radius * sqrt(subject->share));
 }
 
 void rl_scene_add_path(RlScene *scene, RlItem style, const RlXy *points, guint count)
@@ -101,7 +114,7 @@ void rl_scene_add_mark(RlScene *scene, RlItem style, const RlMark *mark, RlXy at
     style.shape = mark->shape;
     style.radius = radius;
     style.fill = mark->hollow ? RL_INK_PAPER : mark->ink;
-    style.fill_opacity = mark->hollow ? 0.7 : 0.92;
+    style.fill_opacity = mark->hollow ? 0.75 : 1;
     style.stroke = mark->hollow ? mark->ink : RL_INK_PAPER;
     style.stroke_width = mark->hollow ? 1.2 : 0.7;
     g_array_append_val(scene->items, style);

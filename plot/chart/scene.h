@@ -48,6 +48,7 @@ enum { RL_DASH_LENGTH = 4, RL_DASH_GAP = 3 };
 typedef struct {
     const RlChart *chart; /* borrowed */
     RlRectangle plot;     /* the area inside the axes */
+    double full_radius;   /* of a mark whose share is 1; 0 if no share is known */
     GArray *x_ticks, *y_ticks;
     GArray *items; /* RlItem */
 } RlScene;
@@ -61,6 +62,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlScene, rl_scene_free)
 /* Between the units of the axes and the page. */
 RlXy rl_scene_place(const RlScene *scene, RlXy value);
 RlXy rl_scene_value(const RlScene *scene, RlXy place);
+
+/* Of a subject's marks. Their area follows its share, down to a size that can still be seen. */
+double rl_scene_radius(const RlScene *scene, const RlSubject *subject);
 
 /* For the layout. `style` gives the fields that the other arguments do not. */
 RlScene *rl_scene_new(const RlChart *chart);

@@ -20,8 +20,10 @@ RlChart *rl_composer_blank_chart(const RlChartOptions *options, const char *titl
     chart->title = rl_text_printable(options && options->title ? options->title : title, false);
     chart->dark = options && options->dark;
     if (options && options->width > 0) {
-        chart->width = options->width;
-        chart->height = options->height;
+        /* A figure for one column of a paper has letters of 7 points, not 8. */
+        chart->scale = options->width < 480 ? 0.85 : 1;
+        chart->width = options->width / chart->scale;
+        chart->height = options->height / chart->scale;
     }
     return chart;
 }
@@ -133,12 +135,12 @@ void rl_composer_add_subject(RlComposer *composer, RlSubject subject)
     RlChart *chart = composer->chart;
 
     for (int i = 0; i < subject.mark_count; i++) {
-        rl_axis_cover(&chart->x, subject.marks[i].at.x, 3, 3);
-        rl_axis_cover(&chart->y, subject.marks[i].at.y, 2.5, 1.7);
+        rl_axis_cover(&chart->x, subject.marks[i].at.x, 3, 6);
+        rl_axis_cover(&chart->y, subject.marks[i].at.y, 2.2, 1.2);
     }
     if (!rl_axis_can_show(subject.ceiling))
         subject.ceiling = NAN;
-    rl_axis_cover(&chart->y, subject.ceiling, 1, 1.3);
+    rl_axis_cover(&chart->y, subject.ceiling, 1, 1);
     g_array_append_val(chart->subjects, subject);
 }
 

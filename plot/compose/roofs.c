@@ -176,8 +176,9 @@ static double highest_peak(const RoofSet *set)
 
 static void cover_set(RlChart *chart, const RoofSet *set)
 {
+    rl_axis_cover(&chart->y, highest_peak(set), 64, 1.1);
     for (int precision = 0; precision < RL_PRECISION_COUNT; precision++)
-        rl_axis_cover(&chart->y, peak_of(set, precision), 64, 1.9);
+        rl_axis_cover(&chart->y, peak_of(set, precision), 3, 1);
     for (int level = 0; level < RL_LEVEL_COUNT; level++)
         rl_axis_cover(&chart->x, highest_peak(set) / bandwidth_of(set, level), 10, 12);
 }
@@ -200,6 +201,9 @@ static void settle_axes(const Drawing *drawing)
     }
     if (chart->y.high == 0)
         rl_axis_cover(&chart->y, 10, 20, 20);
+
+    /* Room for a line of labels above the highest thing, about 180 pixels going to captions. */
+    chart->y.high *= pow(chart->y.high / chart->y.low, 20 / fmax(90, chart->height - 180));
 
     RlAxis *axes[] = {&chart->x, &chart->y};
     for (size_t i = 0; i < G_N_ELEMENTS(axes); i++) {
@@ -229,7 +233,7 @@ static void draw_bandwidth(const Drawing *drawing, const RoofSet *set, RlLevel l
                      .shaded = set->whole && drawing->machines == 1,
                      .label = g_strdup_printf("%s %s GB/s%s", rl_level_labels[level],
                                               rl_units_number(gb_per_s).text, set->suffix),
-                     .label_at = 0.9,
+
                      .layer = ridge.layer};
     rl_chart_add_curve(chart, curve, (RlXy[]){{from, from * gb_per_s}, ridge.at}, 2);
     if (!set->whole || !rl_axis_can_show(peak / gb_per_s))
@@ -280,7 +284,7 @@ static void draw_peak(const Drawing *drawing, const RoofSet *set, RlPrecision pr
 {
     const RlComputeRoof *roof = rl_roofs_compute(set->roofs, precision, RL_ANY_WIDTH, NULL);
     g_autofree char *how = describe_instructions(roof);
-    bool with_how = *how && !*set->suffix && drawing->chart->width >= 560;
+    bool with_how = *how && !*set->suffix && drawing->options->ceilings == RL_CEILINGS_ALL;
     RlCurve curve = {.ink = drawing->machines > 1 ? set->need.ink : RL_INK_TEXT,
                      .width = set->whole ? 1.8 : 1.1,
                      .dashed = !set->whole,
@@ -316,6 +320,7 @@ static bool is_distinct(const GArray *heights, double gflops)
 static void draw_ceilings(const Drawing *drawing, const RoofSet *set, GArray *heights)
 {
     RlPrecision precision = (RlPrecision)g_bit_nth_lsf(set->need.precisions, -1);
+    bool alone = (set->need.precisions & (set->need.precisions - 1)) == 0;
 
     for (guint i = set->roofs->compute->len; i-- > 0;) {
         const RlComputeRoof *roof = &g_array_index(set->roofs->compute, RlComputeRoof, i);
@@ -327,13 +332,15 @@ static void draw_ceilings(const Drawing *drawing, const RoofSet *set, GArray *he
             continue;
 
         g_autofree char *how = describe_instructions(roof);
-        RlCurve curve = {
-            .ink = RL_INK_AXIS,
-            .width = 0.9,
-            .dashed = true,
-            .label = g_strdup_printf("%s %s%s%s GFLOP/s%s", rl_precision_labels[precision], how,
-                                     *how ? " " : "", rl_units_number(gflops).text, set->suffix),
-            .layer = "ceilings"};
+        RlCurve curve = {.ink = RL_INK_AXIS,
+                         .width = 0.9,
+                         .minor = true,
+                         .dashed = true,
+                         .label = g_strdup_printf("%s%s%s%s%s GFLOP/s%s",
+                                                  alone ? "" : rl_precision_labels[precision],
+                                                  alone ? "" : " ", how, *how ? " " : "",
+                                                  rl_units_number(gflops).text, set->suffix),
+                         .layer = "ceilings"};
         draw_level_line(drawing->chart, set, curve, gflops);
         g_array_append_val(heights, gflops);
     }
@@ -364,7 +371,7 @@ static void describe_machine(const Drawing *drawing, const RoofSet *set)
     g_autofree char *name = rl_name_short(machine->name, 60);
     g_autofree char *threads = describe_threads(set);
     g_autofree char *text =
-        g_strconcat(name, threads ? ", " : "", threads ? threads : "",
+        g_strconcat(name, threads ? ": roofs for " : "", threads ? threads : "",
                     machine->theoretical ? " (theoretical roofs, from a data sheet)"
                     : machine->disturbed ? " (a disturbed probe: the roofs may be too low)"
                                          : "",

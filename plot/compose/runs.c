@@ -3,8 +3,8 @@
 #include "plot/compose/composer.h"
 #include "plot/names.h"
 
-/* With more scopes than this, each gets a single point. */
-enum { MOST_IN_FULL = 12 };
+/* More scopes than these get only one point each, and no mark of their ceilings. */
+enum { MOST_AT_EVERY_LEVEL = 12, MOST_WITH_CEILINGS = 6 };
 
 /* Unless asked for, a point so far out is left off, since it would squeeze all the others. */
 static const double highest_intensity = 1000;
@@ -15,16 +15,18 @@ typedef struct {
     RlInk ink;
     const RlScope *scope;
     RlVerdict verdict;
+    guint rank; /* within its run */
 } Entry;
 
 typedef struct {
     RlComposer composer;
     int runs;
-    bool every_level; /* a mark for each level, not only the main one */
-    bool in_full;     /* few enough scopes for their ceilings too */
+    bool every_level;    /* a mark for each level, not only the main one */
+    bool several_levels; /* some scope has more than one mark */
+    bool with_ceilings;
     bool mixed_threads;
-    unsigned quiet_levels;
-    bool any_hollow, any_ceiling, any_flagged;
+
+    bool any_quiet, any_hollow, any_ceiling, any_flagged;
 } Drawing;
 
 static char *describe_limit(const Drawing *drawing, const Entry *entry)
@@ -57,7 +59,7 @@ static void add_marks(Drawing *drawing, const Entry *entry, RlSubject *subject)
     unsigned levels = rl_composer_levels(&drawing->composer, verdict);
     RlLevel main = rl_composer_main_level(verdict, levels);
     bool binds = verdict->bound == RL_BOUND_MEMORY && verdict->level == main;
-    bool has_verdict = entry->source->run->machine && drawing->every_level;
+    bool has_verdict = verdict->bound != RL_BOUND_UNKNOWN && drawing->several_levels;
 
     for (RlLevel level = 0; level < RL_LEVEL_COUNT; level++) {
         RlMark mark =
@@ -66,7 +68,7 @@ static void add_marks(Drawing *drawing, const Entry *entry, RlSubject *subject)
         if (level != main && !(drawing->every_level && levels & 1U << level))
             continue;
         if (level != main && !drawing->composer.options.levels && mark.at.x > highest_intensity) {
-            drawing->quiet_levels |= 1U << level;
+            drawing->any_quiet = true;
             continue;
         }
         if (drawing->runs > 1)
@@ -77,7 +79,8 @@ static void add_marks(Drawing *drawing, const Entry *entry, RlSubject *subject)
             subject->main = subject->mark_count;
         subject->marks[subject->mark_count++] = mark;
     }
-    if (drawing->in_full && (binds || verdict->bound == RL_BOUND_COMPUTE) && verdict->share < 1)
+    if (drawing->with_ceilings && (binds || verdict->bound == RL_BOUND_COMPUTE) &&
+        verdict->share < 1)
         subject->ceiling = verdict->attainable_gflops;
     rl_composer_need_roofs(&drawing->composer, entry->source->run, verdict, main, entry->ink);
 }
@@ -111,6 +114,7 @@ static guint gather_scopes(RlComposer *composer, RlJudge *judge, const GPtrArray
     for (guint i = 0; i < scopes->len && !selection->patterns; i++)
         best = fmax(best, rl_judge_scope(judge, scopes->pdata[i]).compute.rate);
     for (guint i = 0; i < scopes->len; i++) {
+        entry.rank = i;
         entry.scope = scopes->pdata[i];
         entry.verdict = rl_judge_scope(judge, entry.scope);
 
@@ -155,6 +159,20 @@ static void gather_run(RlComposer *composer, const RlChartSource *source, RlInk 
         rl_composer_need_roofs(composer, run, &entry.verdict, RL_DRAM, ink);
 }
 
+/* A machine alone shows all its vector precisions; among others, only the first. */
+static void gather_machine(RlComposer *composer, const RlMachine *machine, RlInk ink, bool alone)
+{
+    RlRoofNeed need = {.machine = machine, .nodes = 1, .ink = ink};
+
+    for (guint i = 0; i < machine->compute->len; i++)
+        need.precisions |= 1U << g_array_index(machine->compute, RlComputeRoof, i).precision;
+    if (!alone)
+        need.precisions &= -need.precisions;
+    else if (need.precisions != 1U << RL_FP80)
+        need.precisions &= ~(1U << RL_FP80);
+    g_array_append_val(composer->needs, need);
+}
+
 /* Blue and orange first: the pair that is easiest to tell apart. */
 static RlInk ink_of(int index)
 {
@@ -177,19 +195,27 @@ static void add_keys(Drawing *drawing, const RlChartSource *sources, int count)
     }
     rl_composer_add_level_keys(&drawing->composer, drawing->runs > 1 ? RL_INK_MUTED : RL_INK_NONE);
     if (drawing->any_hollow)
-        rl_chart_add_key(chart, RL_KEY_TEXT, grey, "filled: the level that binds");
+        rl_chart_add_key(chart, RL_KEY_TEXT, grey,
+                         chart->scale < 1 ? "filled: binding" : "filled: the level that binds");
     if (drawing->any_ceiling)
         rl_chart_add_key(chart, RL_KEY_CEILING, grey, "ceiling for its own mix");
     if (chart->subjects->len > 1 && !isnan(g_array_index(chart->subjects, RlSubject, 0).share))
-        rl_chart_add_key(chart, RL_KEY_TEXT, grey, "area: share of time");
+        rl_chart_add_key(chart, RL_KEY_TEXT, grey,
+                         chart->scale < 1 ? "area: time" : "area: share of time");
     if (drawing->any_flagged)
         rl_chart_add_key(chart, RL_KEY_MARK,
                          (RlMark){.shape = RL_SHAPE_CIRCLE, .ink = RL_INK_ALERT, .hollow = true},
                          "above a roof");
-    if (drawing->quiet_levels)
+    if (drawing->any_quiet)
         rl_chart_add_note(chart,
                           "A level that carries almost no traffic (over %g FLOP/B) has no point.",
                           highest_intensity);
+}
+
+/* Runs take turns, so that none gets all the good places for labels. */
+static int by_rank(const void *one, const void *other)
+{
+    return (int)((const Entry *)one)->rank - (int)((const Entry *)other)->rank;
 }
 
 static char *default_title(const RlChartSource *sources, int count)
@@ -207,25 +233,26 @@ RlChart *rl_chart_of_sources(const RlChartSource *sources, int count, const RlCh
     g_assert(count >= 1 && count <= RL_SERIES_COUNT);
     rl_composer_start(composer, options, title);
     for (int i = 0; i < count; i++) {
-        RlRoofNeed bare = {sources[i].machine, 1, 0, 1U << RL_FP64, 0, ink_of(i)};
-
         drawing.runs += sources[i].run != NULL;
-        if (sources[i].run) {
+        if (sources[i].run)
             gather_run(composer, &sources[i], ink_of(i), entries);
-            continue;
-        }
-        if (count == 1)
-            for (guint k = 0; k < bare.machine->compute->len; k++)
-                bare.precisions |=
-                    1U << g_array_index(bare.machine->compute, RlComputeRoof, k).precision;
-        g_array_append_val(composer->needs, bare);
+        else
+            gather_machine(composer, sources[i].machine, ink_of(i), count == 1);
     }
 
-    drawing.in_full = entries->len <= MOST_IN_FULL && count == 1;
-    drawing.every_level = drawing.in_full || composer->options.levels;
-    for (guint i = 1; i < entries->len; i++)
-        drawing.mixed_threads |= g_array_index(entries, Entry, i).scope->threads !=
-                                 g_array_index(entries, Entry, 0).scope->threads;
+    g_array_sort(entries, by_rank);
+    drawing.with_ceilings = entries->len <= MOST_WITH_CEILINGS && count == 1 &&
+                            composer->chart->scale == 1 && !composer->options.threads;
+    drawing.every_level =
+        (entries->len <= MOST_AT_EVERY_LEVEL && count == 1) || composer->options.levels;
+    for (guint i = 0; i < entries->len; i++) {
+        const Entry *entry = &g_array_index(entries, Entry, i);
+        unsigned levels = rl_composer_levels(composer, &entry->verdict);
+
+        drawing.several_levels |= drawing.every_level && (levels & (levels - 1)) != 0;
+        drawing.mixed_threads |=
+            entry->scope->threads != g_array_index(entries, Entry, 0).scope->threads;
+    }
     for (guint i = 0; i < entries->len; i++)
         add_entry(&drawing, &g_array_index(entries, Entry, i));
     add_keys(&drawing, sources, count);

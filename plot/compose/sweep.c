@@ -82,7 +82,7 @@ RlChart *rl_chart_of_sweep(const RlMachine *machine, const RlChartOptions *optio
 
     g_autofree char *name = rl_name_short(machine->name, 60);
     if (*chart->title)
-        chart->subtitle = g_strconcat(name, ", 1 thread", NULL);
+        chart->subtitle = g_strconcat(name, ": 1 thread", NULL);
     for (int level = 0; level < RL_DRAM; level++)
         add_cache_edge(chart, machine, level);
     rl_chart_add_curve(chart, (RlCurve){.ink = RL_INK_MUTED, .width = 1.2},

@@ -7,8 +7,16 @@
 #include "plot/draw/draw.h"
 #include "plot/markup.h"
 
-static const double points_per_pixel = 72.0 / 96;
-static const double png_dots_per_pixel = 2;
+/* The units of each kind of surface that make a pixel of the layout. */
+static double points_per_pixel(const RlScene *scene)
+{
+    return scene->chart->scale * 72 / 96;
+}
+
+static double dots_per_pixel(const RlScene *scene)
+{
+    return scene->chart->scale * 2;
+}
 
 static void use_ink(cairo_t *cairo, const RlScene *scene, RlInk ink, double opacity)
 {
@@ -106,7 +114,7 @@ static void append_words(const RlScene *scene, GString *out)
     g_string_append_printf(out,
                            "<g transform=\"scale(%g)\" font-family=\"" RL_FONT_FAMILY
                            ",sans-serif\" fill-opacity=\"0\">\n",
-                           points_per_pixel);
+                           points_per_pixel(scene));
     for (guint i = 0; i < scene->items->len; i++) {
         const RlItem *item = &g_array_index(scene->items, RlItem, i);
 
@@ -124,10 +132,11 @@ bool rl_draw_svg(const RlScene *scene, GString *out, GError **error)
     const RlChart *chart = scene->chart;
     g_autoptr(GString) drawn = g_string_new(NULL);
     cairo_surface_t *surface = cairo_svg_surface_create_for_stream(
-        append_bytes, drawn, chart->width * points_per_pixel, chart->height * points_per_pixel);
+        append_bytes, drawn, chart->width * points_per_pixel(scene),
+        chart->height * points_per_pixel(scene));
 
     cairo_svg_surface_set_document_unit(surface, CAIRO_SVG_UNIT_PT);
-    if (!paint(scene, surface, points_per_pixel, error))
+    if (!paint(scene, surface, points_per_pixel(scene), error))
         return false;
 
     /* Cairo numbers its surfaces through the life of the process, and writes the number out. */
@@ -145,11 +154,12 @@ bool rl_draw_pdf(const RlScene *scene, GString *out, GError **error)
 {
     const RlChart *chart = scene->chart;
     cairo_surface_t *surface = cairo_pdf_surface_create_for_stream(
-        append_bytes, out, chart->width * points_per_pixel, chart->height * points_per_pixel);
+        append_bytes, out, chart->width * points_per_pixel(scene),
+        chart->height * points_per_pixel(scene));
 
     /* The latest version that pdfLaTeX includes without a warning. */
     cairo_pdf_surface_restrict_to_version(surface, CAIRO_PDF_VERSION_1_5);
-    return paint(scene, surface, points_per_pixel, error);
+    return paint(scene, surface, points_per_pixel(scene), error);
 }
 
 /* Cairo's own PNG writer takes longer than all the rest of a chart, and has no setting for speed.
@@ -157,8 +167,8 @@ bool rl_draw_pdf(const RlScene *scene, GString *out, GError **error)
 bool rl_draw_png(const RlScene *scene, GString *out, GError **error)
 {
     png_image image = {.version = PNG_IMAGE_VERSION,
-                       .width = (png_uint_32)round(scene->chart->width * png_dots_per_pixel),
-                       .height = (png_uint_32)round(scene->chart->height * png_dots_per_pixel),
+                       .width = (png_uint_32)round(scene->chart->width * dots_per_pixel(scene)),
+                       .height = (png_uint_32)round(scene->chart->height * dots_per_pixel(scene)),
                        .format =
                            G_BYTE_ORDER == G_LITTLE_ENDIAN ? PNG_FORMAT_BGRA : PNG_FORMAT_ARGB,
                        .flags = PNG_IMAGE_FLAG_FAST};
@@ -170,7 +180,7 @@ bool rl_draw_png(const RlScene *scene, GString *out, GError **error)
                cairo_image_surface_create_for_data(pixels, CAIRO_FORMAT_ARGB32, (int)image.width,
                                                    (int)image.height,
                                                    (int)PNG_IMAGE_ROW_STRIDE(image)),
-               png_dots_per_pixel, error))
+               dots_per_pixel(scene), error))
         return false;
     g_string_set_size(out, start + bytes);
     if (!png_image_write_to_memory(&image, out->str + start, &bytes, 0, pixels, 0, NULL))

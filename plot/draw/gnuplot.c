@@ -23,12 +23,9 @@ static int point_type(RlShape shape, bool hollow)
     return filled[shape] - hollow;
 }
 
-static double point_size(RlShape shape, double radius)
+static double point_size(const RlScene *scene, const RlItem *item)
 {
-    return radius / 4.5 *
-           (shape == RL_SHAPE_TRIANGLE ? 1.17
-            : shape == RL_SHAPE_CIRCLE ? 1
-                                       : 0.886);
+    return item->radius * scene->chart->scale / 4.5 * (item->shape == RL_SHAPE_CIRCLE ? 1 : 0.95);
 }
 
 static void append_position(const RlScene *scene, const RlItem *item, RlXy at, GString *out)
@@ -43,20 +40,15 @@ static void append_position(const RlScene *scene, const RlItem *item, RlXy at, G
     }
 }
 
-static void append_axis(const RlAxis *axis, const GArray *ticks, char name, GString *out)
+static void append_axis(const RlAxis *axis, char name, GString *out)
 {
-    g_string_append_printf(out, "set %crange [%.9g:%.9g]\nset %clabel ", name, axis->low,
-                           axis->high, name);
-    append_quoted(out, axis->title);
+    g_string_append_printf(out, "set logscale %c %d\nset %crange [%.9g:%.9g]\n", name,
+                           axis->in_bytes ? 2 : 10, name, axis->low, axis->high);
     g_string_append_printf(
-        out, " textcolor rgb c_text\nset %ctics out nomirror textcolor rgb c_muted (", name);
-    for (guint i = 0; i < ticks->len; i++) {
-        const RlTick *tick = &g_array_index(ticks, RlTick, i);
-
-        g_string_append_printf(out, "%s'%s' %.9g %d", i ? ", " : "", tick->label, tick->value,
-                               !*tick->label);
-    }
-    g_string_append(out, ")\n");
+        out, "set %ctics out nomirror textcolor rgb c_muted offset %s format '%s'\n", name,
+        name == 'x' ? "0,0.3" : "0.5,0", axis->in_bytes ? "%.0b %BB" : "%g");
+    g_string_append_printf(out, "set %clabel '%s' textcolor rgb c_text offset %s\n", name,
+                           axis->title, name == 'x' ? "0,0.8" : "1,0");
 }
 
 static void append_frame(const RlScene *scene, const char *picture, GString *out)
@@ -72,8 +64,8 @@ static void append_frame(const RlScene *scene, const char *picture, GString *out
                                rl_ink_rgb(ink, chart->dark));
     g_string_append_printf(out,
                            "\nset terminal svg size %.0f,%.0f noenhanced font '" RL_FONT_FAMILY
-                           ",11' background c_paper\nset output ",
-                           chart->width, chart->height);
+                           ",11' fontscale %g background c_paper\nset output ",
+                           chart->width * chart->scale, chart->height * chart->scale, chart->scale);
     /* A name that starts with "|" would be run as a command. */
     g_autofree char *relative = g_strconcat("./", output, NULL);
     append_quoted(out, relative);
@@ -81,12 +73,13 @@ static void append_frame(const RlScene *scene, const char *picture, GString *out
         out,
         "\nset margins at screen %.5f, at screen %.5f, at screen %.5f, at screen %.5f\n"
         "set border 3 linecolor rgb c_axis\n"
-        "set grid linecolor rgb c_grid dashtype solid\n"
-        "unset key\nset logscale xy\n",
+        "set grid linetype 1 linecolor rgb c_grid\n"
+        "set tics scale 0.55, 0.3\n"
+        "unset key\n",
         plot->left / chart->width, plot->right / chart->width, 1 - plot->bottom / chart->height,
         1 - plot->top / chart->height);
-    append_axis(&chart->x, scene->x_ticks, 'x', out);
-    append_axis(&chart->y, scene->y_ticks, 'y', out);
+    append_axis(&chart->x, 'x', out);
+    append_axis(&chart->y, 'y', out);
 }
 
 static void append_text(const RlScene *scene, const RlItem *item, GString *out)
@@ -100,8 +93,8 @@ static void append_text(const RlScene *scene, const RlItem *item, GString *out)
     append_position(scene, item,
                     rl_xy_step(item->at, rl_xy_across(item->along), -0.35 * item->font.size), out);
     g_string_append_printf(out, " %s font '%s,%g' textcolor rgb c_%s noenhanced front",
-                           alignments[item->align], item->font.bold ? ":Bold" : "", item->font.size,
-                           rl_ink_names[item->fill]);
+                           alignments[item->align], item->font.bold ? RL_FONT_FAMILY " Bold" : "",
+                           item->font.size, rl_ink_names[item->fill]);
     if (item->along.y != 0)
         g_string_append_printf(out, " rotate by %.0f",
                                -atan2(item->along.y, item->along.x) * 180 / G_PI);
@@ -115,7 +108,7 @@ static void append_marker(const RlScene *scene, const RlItem *item, GString *out
     g_string_append(out, "set label '' at ");
     append_position(scene, item, item->at, out);
     g_string_append_printf(out, " point pointtype %d pointsize %.2f linecolor rgb c_%s\n",
-                           point_type(item->shape, hollow), point_size(item->shape, item->radius),
+                           point_type(item->shape, hollow), point_size(scene, item),
                            rl_ink_names[hollow ? item->stroke : item->fill]);
 }
 
@@ -191,8 +184,7 @@ static void append_marks(const RlScene *scene, GString *out, GString *plot)
 
         RlXy value = rl_scene_value(scene, item->at);
         g_string_append_printf(out, "%.9g %.9g %.2f %d 0x%06x # %s ", value.x, value.y,
-                               point_size(item->shape, item->radius),
-                               point_type(item->shape, hollow),
+                               point_size(scene, item), point_type(item->shape, hollow),
                                rl_ink_rgb(hollow ? item->stroke : item->fill, scene->chart->dark),
                                item->layer ? item->layer : "");
         append_quoted(out, item->subject->name ? item->subject->name : "");

@@ -102,10 +102,11 @@ void rl_draw_inline_svg(const RlScene *scene, GString *out)
         out,
         "<svg id=\"chart\" viewBox=\"0 0 %g %g\" fill=\"none\" stroke-linejoin=\"round\" "
         "font-family=\"" RL_FONT_FAMILY ",Helvetica,Arial,sans-serif\" "
-        "data-axes=\"%.9g %.9g %.9g %.9g\">\n<defs><clipPath id=\"inside\">"
+        "data-full-radius=\"%.9g\" data-axes=\"%.9g %.9g %.9g %.9g\">\n<defs><clipPath "
+        "id=\"inside\">"
         "<rect id=\"plot\" x=\"%g\" y=\"%g\" width=\"%g\" height=\"%g\"/></clipPath>",
-        chart->width, chart->height, chart->x.low, chart->x.high, chart->y.low, chart->y.high,
-        plot->left, plot->top, plot->right - plot->left, plot->bottom - plot->top);
+        chart->width, chart->height, scene->full_radius, chart->x.low, chart->x.high, chart->y.low,
+        chart->y.high, plot->left, plot->top, plot->right - plot->left, plot->bottom - plot->top);
     append_shapes(out);
     g_string_append(out, "</defs>\n<rect width=\"100%\" height=\"100%\" fill=\"var(--paper)\"/>\n");
     for (int inside = 0; inside <= 1; inside++) {

@@ -51,7 +51,8 @@ static void draw_curve(Grid *grid, const RlCurve *curve)
     static const unsigned char bits[4][2] = {
         {0x01, 0x08}, {0x02, 0x10}, {0x04, 0x20}, {0x40, 0x80}};
 
-    for (guint i = 1; i < curve->points->len; i++) {
+    /* Minor curves would only blur so coarse a picture. */
+    for (guint i = 1; !curve->minor && i < curve->points->len; i++) {
         RlXy from = shares_of(grid, g_array_index(curve->points, RlXy, i - 1));
         RlXy to = shares_of(grid, g_array_index(curve->points, RlXy, i));
         int steps =
@@ -142,7 +143,7 @@ static void number_subjects(Grid *grid, RlTerminal terminal, GString *list)
             continue;
 
         g_autofree char *line =
-            g_strdup_printf("%s, at %s%s%s", subject->name, rl_level_labels[mark->shape],
+            g_strdup_printf("%-4s  %s%s%s", rl_level_labels[mark->shape], subject->name,
                             subject->detail ? ": " : "", subject->detail ? subject->detail : "");
         g_string_append_printf(list, "  %c  ", cell->letter);
         rl_terminal_wrap(list, terminal, 5, 5, line);
@@ -167,7 +168,7 @@ void rl_draw_terminal(const RlChart *chart, RlTerminal terminal, GString *out)
     for (guint i = 0; i < chart->curves->len; i++) {
         const RlCurve *curve = &g_array_index(chart->curves, RlCurve, i);
 
-        if (!curve->label)
+        if (!curve->label || curve->minor)
             continue;
         if (column > 0 && column + 2 + rl_name_columns(curve->label) > terminal.columns) {
             g_string_append_c(out, '\n');

@@ -121,7 +121,8 @@ class Chart {
     }
 
     radiusOf(row) {
-        return get(row, "timeShare") === null ? 5 : Math.max(2.8, 10 * Math.sqrt(get(row, "timeShare")));
+        const share = get(row, "timeShare");
+        return share === null ? 5 : Math.min(12, Math.max(2.6, this.node.dataset.fullRadius * Math.sqrt(share)));
     }
 
     // Adds a point for each of these rows that the chart lacks.

@@ -83,22 +83,21 @@ static void add_rate(RlTable *table, const RlScope *scope, const RlVerdict *verd
                      GString *remark)
 {
     const RlResource *compute = &verdict->compute;
-    double rate = compute->rate * 1e9;
 
-    if (!(rate > 0))
+    if (!(compute->rate > 0))
         return;
 
-    g_autofree char *value =
-        with_uncertainty(rl_units_prefixed(rate, "FLOP/s"), rate, compute->rate_uncertainty * 1e9);
+    g_autofree char *digits =
+        with_uncertainty(rl_units_number(compute->rate), compute->rate, compute->rate_uncertainty);
+    g_autofree char *value = g_strconcat(digits, " GFLOP/s", NULL);
     if (verdict->bound == RL_BOUND_MEMORY)
-        add_part(remark, "; ", "%s allows %s", rl_level_labels[verdict->level],
-                 rl_units_prefixed(verdict->attainable_gflops * 1e9, "FLOP/s").text);
+        add_part(remark, ", ", "%s allows %s", rl_level_labels[verdict->level],
+                 rl_units_number(verdict->attainable_gflops).text);
     if (compute->ceiling < 0.995 * compute->roof)
-        add_part(remark, "; ", "its instructions allow %s",
-                 rl_units_prefixed(compute->ceiling * 1e9, "FLOP/s").text);
+        add_part(remark, ", ", "its instructions allow %s", rl_units_number(compute->ceiling).text);
     if (!isnan(compute->roof))
-        add_part(remark, "; ", "peak %s", rl_units_prefixed(compute->roof * 1e9, "FLOP/s").text);
-    if (verdict->threads > 0 && verdict->threads != scope->threads)
+        add_part(remark, ", ", "the peak is %s", rl_units_number(compute->roof).text);
+    if (remark->len && verdict->threads > 0 && verdict->threads != scope->threads)
         g_string_append_printf(remark, " with %d thread%s", verdict->threads,
                                verdict->threads == 1 ? "" : "s");
     rl_table_add(table, 0, (const char *[]){"rate", value, remark->str});

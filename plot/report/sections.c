@@ -7,7 +7,7 @@
 #include "plot/names.h"
 #include "plot/report/facts.h"
 
-enum { MOST_ALERTS_OF_A_KIND = 3, MOST_UNMEASURED = 10 };
+enum { MOST_ALERTS_OF_A_KIND = 3, MOST_UNMEASURED = 10, MOST_ALIKE = 4 };
 
 static char *title_of(const RlDigest *digest, const RlScope *scope)
 {
@@ -86,18 +86,53 @@ void rl_section_warnings(RlDocument *document, const RlDigest *digest)
     g_string_append(document->out, text->str);
 }
 
+static bool same_step(const RlAdvice *one, const RlAdvice *other)
+{
+    return one->kind == other->kind && strcmp(one->action, other->action) == 0;
+}
+
+/* One step, with every later scope that it helps too. Marks those as `told`. */
+static void write_advice(RlDocument *document, const GPtrArray *all, guint first, bool *told)
+{
+    const RlAdvice *advice = all->pdata[first];
+    g_autofree char *gain = rl_digest_gain(advice);
+    g_autoptr(GString) text = g_string_new(NULL);
+    int others = 0;
+
+    g_string_printf(text, ": %s", rl_advice_titles[advice->kind]);
+    if (gain)
+        g_string_append_printf(text, " (%s)", gain);
+    g_string_append_printf(text, "\n%s\nnext: %s", advice->evidence, advice->action);
+    for (guint i = first + 1; i < all->len; i++) {
+        const RlAdvice *other = all->pdata[i];
+
+        if (!same_step(advice, other))
+            continue;
+        told[i] = true;
+        if (++others > MOST_ALIKE)
+            continue;
+
+        g_autofree char *name = rl_name_short(other->scope->name, 36);
+        g_string_append_printf(text, "%s%s", others == 1 ? "\nlikewise: " : ", ", name);
+        if (other->gain_seconds > 0)
+            g_string_append_printf(text, " (%s)", rl_units_seconds(other->gain_seconds).text);
+    }
+    if (others > MOST_ALIKE)
+        g_string_append_printf(text, " and %d more", others - MOST_ALIKE);
+    rl_document_item(document, (RlLine){.name = advice->scope->name, .text = text->str});
+}
+
 void rl_section_advice(RlDocument *document, const RlDigest *digest, guint most)
 {
-    for (guint i = 0; i < MIN(most, digest->advice->len); i++) {
-        const RlAdvice *advice = digest->advice->pdata[i];
-        g_autofree char *gain = rl_digest_gain(advice);
-        g_autofree char *text = g_strdup_printf(
-            ": %s%s%s%s\n%s\nnext: %s", rl_advice_titles[advice->kind], gain ? " (" : "",
-            gain ? gain : "", gain ? ")" : "", advice->evidence, advice->action);
+    g_autofree bool *told = g_new0(bool, digest->advice->len);
 
-        if (i == 0)
-            rl_document_heading(document, "What to do");
-        rl_document_item(document, (RlLine){.name = advice->scope->name, .text = text});
+    if (digest->advice->len)
+        rl_document_heading(document, "What to do");
+    for (guint i = 0; i < digest->advice->len && most > 0; i++) {
+        if (!told[i]) {
+            write_advice(document, digest->advice, i, told);
+            most--;
+        }
     }
 }
 
