@@ -85,3 +85,62 @@ void rl_scope_derive_threads(RlScope *scope)
     else
         scope->threads = 0;
 }
+
+bool rl_scope_has_counts(const RlScope *scope)
+{
+    bool known = RL_KNOWN(scope->flops);
+
+    for (int level = 0; level < RL_LEVEL_COUNT; level++)
+        known |= RL_KNOWN(scope->bytes[level]);
+    return known;
+}
+
+static void add_counts(RlCount *sums, const RlCount *terms, int count, bool first)
+{
+    for (int i = 0; i < count; i++) {
+        RlCount *sum = &sums[i];
+
+        if (first || !RL_KNOWN(terms[i]))
+            *sum = terms[i];
+        else if (RL_KNOWN(*sum) && terms[i].value > INT64_MAX - sum->value)
+            *sum = (RlCount){.note = "the sum is too large to hold"};
+        else if (RL_KNOWN(*sum))
+            *sum = (RlCount){sum->origin == terms[i].origin ? sum->origin : RL_ORIGIN_ESTIMATED,
+                             sum->value + terms[i].value,
+                             hypot(sum->uncertainty, terms[i].uncertainty),
+                             sum->note ? sum->note : terms[i].note};
+    }
+}
+
+static void add_time(RlSeconds *sum, RlSeconds term, bool first)
+{
+    if (first || !RL_KNOWN(term))
+        *sum = term;
+    else if (RL_KNOWN(*sum))
+        *sum = (RlSeconds){sum->origin == term.origin ? sum->origin : RL_ORIGIN_ESTIMATED,
+                           sum->value + term.value, hypot(sum->uncertainty, term.uncertainty),
+                           sum->note ? sum->note : term.note};
+}
+
+void rl_scope_sum(RlScope *sum, const GPtrArray *parts)
+{
+    for (guint i = 0; i < parts->len; i++) {
+        const RlScope *part = parts->pdata[i];
+        bool first = i == 0;
+
+        add_time(&sum->seconds, part->seconds, first);
+        add_time(&sum->thread_seconds, part->thread_seconds, first);
+        add_time(&sum->system_seconds, part->system_seconds, first);
+        add_time(&sum->waiting_seconds, part->waiting_seconds, first);
+        add_counts(&sum->calls, &part->calls, 1, first);
+        add_counts(&sum->iterations, &part->iterations, 1, first);
+        add_counts(&sum->accesses, &part->accesses, 1, first);
+        add_counts(&sum->flops, &part->flops, 1, first);
+        add_counts(sum->flops_by_precision, part->flops_by_precision, RL_PRECISION_COUNT, first);
+        add_counts(sum->flops_by_op, part->flops_by_op, RL_OP_COUNT, first);
+        add_counts(sum->bytes, part->bytes, RL_LEVEL_COUNT, first);
+        add_counts(sum->written_bytes, part->written_bytes, RL_LEVEL_COUNT, first);
+        add_counts(sum->allocated_bytes, part->allocated_bytes, RL_LEVEL_COUNT, first);
+        sum->threads = first || sum->threads == part->threads ? part->threads : 0;
+    }
+}

@@ -80,3 +80,10 @@ double rl_scope_trips(const RlScope *loop);
 
 /* Sets `threads` from `seconds` and `thread_seconds`. */
 void rl_scope_derive_threads(RlScope *scope);
+
+/* Whether its FLOPs, or its bytes at any level, are known. */
+bool rl_scope_has_counts(const RlScope *scope);
+
+/* Sets the figures of `sum` to those of `parts` (RlScope pointers) run one after another. A figure
+ * is known only if it is in every part, and `threads` only if they agree. The mix is not summed. */
+void rl_scope_sum(RlScope *sum, const GPtrArray *parts);

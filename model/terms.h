@@ -23,3 +23,4 @@ extern const char *const rl_level_names[RL_LEVEL_COUNT];
 /* As they are shown to people. */
 extern const char *const rl_precision_labels[RL_PRECISION_COUNT];
 extern const char *const rl_level_labels[RL_LEVEL_COUNT];
+extern const char *const rl_level_bytes_labels[RL_LEVEL_COUNT]; /* "DRAM bytes" */
