@@ -3,7 +3,10 @@
 
 #include "measure/counters/counters.h"
 
-/* Replaces the counter checks of `machine`, which describes this machine and has its caches.
+/* Replaces `checks` (RlCounterCheck). Fails if the kernels cannot be made. */
+bool rl_self_check_counters(RlCounters *counters, GArray *checks, GError **error);
+
+/* Replaces the counter checks of `machine`, which describes this machine.
  * Without counters it leaves none, at once. Fails only on a broken recipe file. */
 bool rl_self_check_run(RlMachine *machine, GError **error);
 

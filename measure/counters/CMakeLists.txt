@@ -1,0 +1,5 @@
+rl_sources(sources .)
+add_library(rl_counters STATIC ${sources})
+find_library(RL_LIBPFM pfm REQUIRED)
+rl_use_packages(rl_counters papi)
+target_link_libraries(rl_counters PUBLIC rl_measure rl_symbols rl_isa ${RL_LIBPFM})

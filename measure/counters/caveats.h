@@ -1,0 +1,12 @@
+/* caveats.h: the notes and warnings that say how the counters measured, and how far to trust them.
+ */
+#pragma once
+
+#include "measure/counters/estimate.h"
+#include "measure/counters/profile.h"
+
+/* Of the totals. If `alone`, no other engine makes up for what the counters lack. */
+void rl_caveats_of_counting(const RlPlan *plan, const RlEstimate *totals, const RlScope *counted,
+                            bool alone, RlRun *run);
+
+void rl_caveats_of_sampling(const RlProfile *profile, double user_seconds, RlRun *run);

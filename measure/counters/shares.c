@@ -1,0 +1,143 @@
+#include "measure/counters/shares.h"
+
+#include <math.h>
+
+#include "measure/counters/figures.h"
+#include "measure/counters/sampler.h"
+
+#define TOO_FEW "too few samples of its events"
+
+double rl_share_events(const RlWhole *whole, int counter, RlWeight weight)
+{
+    double all = whole->profile->totals[counter].weight;
+
+    return all > 0 ? (double)whole->totals[counter].value * weight.weight / all : 0;
+}
+
+/* A sample that stands for w events has the variance w(w - 1), and so none where every event is
+ * sampled. The total is known, which leaves only the variance of the share. */
+static RlEstimate estimate_share(const RlWhole *whole, int counter, RlWeight own)
+{
+    RlEstimate estimate = whole->totals[counter];
+    RlWeight all = whole->profile->totals[counter];
+    double total = (double)estimate.value;
+
+    estimate.value = rl_share_events(whole, counter, own);
+    if (all.weight == 0) {
+        estimate.uncertainty = total;
+        return estimate;
+    }
+    double scale = total / all.weight, share = own.weight / all.weight;
+    double inside = fmax(0, scale * (scale * own.squared_weight - own.weight));
+    double everywhere = fmax(0, scale * (scale * all.squared_weight - all.weight));
+    double variance = pow(1 - share, 2) * inside + pow(share, 2) * fmax(0, everywhere - inside);
+    /* With no sample on one side, up to three samples' worth may have been missed there. */
+    double unseen = share == 0 || share == 1 ? fmin(total, 3 * (total / all.samples - 1)) : 0;
+
+    estimate.uncertainty = hypot(fmax(1.96 * sqrt(variance), unseen), share * estimate.uncertainty);
+    return estimate;
+}
+
+/* A figure that could as well be a large part of the program's as nothing says nothing. */
+static bool is_vague(RlCount own, RlCount program)
+{
+    return RL_KNOWN(own) && own.uncertainty > (double)own.value &&
+           own.uncertainty > 0.25 * (double)program.value;
+}
+
+/* Memory controllers cannot be sampled. A core event can stand in for them: the one for DRAM, or
+ * the one for L3 where nearly all of that traffic went on to DRAM. */
+static void apportion_dram(const RlWhole *whole, const RlCount *values, RlScope *scope)
+{
+    const RlPlan *plan = whole->plan;
+    g_autofree RlCount *totals = rl_estimate_formulas(plan, whole->totals);
+    g_autoptr(RlScope) uncore = rl_scope_new(RL_SCOPE_PROGRAM, "");
+
+    if (rl_estimate_uncore(plan, totals, uncore))
+        return;
+    double dram = (double)uncore->bytes[RL_DRAM].value;
+    RlQuantity guide = rl_plan_has(plan, RL_QUANTITY_DRAM) ? RL_QUANTITY_DRAM : RL_QUANTITY_L3;
+    RlCount own = rl_figures_total(plan->formulas, values, guide);
+    RlCount all = rl_figures_total(plan->formulas, totals, guide);
+
+    scope->written_bytes[RL_DRAM] = scope->bytes[RL_DRAM] =
+        (RlCount){.note = "memory controllers cannot be sampled, and no core event stands in"};
+    if (!RL_KNOWN(own) || all.value == 0 ||
+        (guide == RL_QUANTITY_L3 && dram < 0.8 * (double)all.value))
+        return;
+    double share = (double)own.value / (double)all.value;
+    scope->bytes[RL_DRAM] = rl_figures_count(
+        RL_ORIGIN_ESTIMATED, dram * share,
+        hypot(dram * own.uncertainty / (double)all.value,
+              share * uncore->bytes[RL_DRAM].uncertainty),
+        guide == RL_QUANTITY_DRAM
+            ? "the memory controllers' total, shared out by the cores' sampled DRAM events"
+            : "the memory controllers' total, shared out by sampled L3 traffic");
+}
+
+static void drop_vague_figures(const RlScope *program, RlScope *scope)
+{
+    if (is_vague(scope->flops, program->flops)) {
+        scope->flops = (RlCount){.note = TOO_FEW};
+        for (int precision = 0; precision < RL_PRECISION_COUNT; precision++)
+            scope->flops_by_precision[precision] = scope->flops;
+    }
+    for (int level = 0; level < RL_LEVEL_COUNT; level++) {
+        RlCount bytes = scope->bytes[level];
+
+        /* No sample is not no traffic, and 0 would give an endless intensity. */
+        if (is_vague(bytes, program->bytes[level]) || (bytes.value == 0 && bytes.uncertainty > 0))
+            scope->bytes[level] = scope->written_bytes[level] = (RlCount){.note = TOO_FEW};
+    }
+    for (guint i = 0; scope->events && i < scope->events->len; i++) {
+        RlCount *count = &g_array_index(scope->events, RlEventCount, i).count;
+
+        if (is_vague(*count, g_array_index(program->events, RlEventCount, i).count))
+            *count = (RlCount){.note = TOO_FEW};
+    }
+}
+
+static void set_time(const RlWhole *whole, RlWeight clock, RlScope *scope)
+{
+    const RlProfile *profile = whole->profile;
+    double all_samples = 0;
+
+    for (int counter = 0; counter < profile->counters; counter++)
+        all_samples += profile->totals[counter].samples;
+    double sample_seconds =
+        RL_CLOCK_PERIOD_NS * 1e-9 * (1 + (double)profile->lost_records / all_samples);
+    double share = clock.samples / profile->totals[RL_CLOCK_COUNTER].samples;
+
+    scope->system_seconds = scope->waiting_seconds =
+        (RlSeconds){.note = "the counters engine samples only user mode"};
+    if (clock.samples == 0)
+        scope->thread_seconds = (RlSeconds){.note = "no clock sample fell here"};
+    else
+        scope->thread_seconds = (RlSeconds){
+            RL_ORIGIN_SAMPLED, clock.samples * sample_seconds,
+            fmax(1, 1.96 * sqrt(clock.samples * (1 - share))) * sample_seconds, "user mode only"};
+}
+
+void rl_share_fill_scope(const RlWhole *whole, const RlWeight *weights, RlScope *scope)
+{
+    const RlPlan *plan = whole->plan;
+    g_autofree RlEstimate *estimates = g_new(RlEstimate, plan->counters->len);
+
+    for (int i = 0; i < (int)plan->counters->len; i++) {
+        const RlCounter *counter = rl_plan_counter(plan, i);
+
+        estimates[i] =
+            rl_sampler_covers(counter) ? estimate_share(whole, i, weights[i]) : whole->totals[i];
+        if (counter->cpu != RL_ANY_CPU)
+            estimates[i].why_not = "a socket-wide event cannot be sampled";
+    }
+    g_autofree RlCount *values = rl_estimate_formulas(plan, estimates);
+    for (guint i = 0; i < plan->formulas->len; i++)
+        if (RL_KNOWN(values[i]))
+            values[i].origin = MAX(values[i].origin, RL_ORIGIN_SAMPLED);
+
+    rl_estimate_fill_scope(plan, values, scope);
+    apportion_dram(whole, values, scope);
+    drop_vague_figures(whole->program, scope);
+    set_time(whole, weights[RL_CLOCK_COUNTER], scope);
+}

@@ -1,0 +1,20 @@
+/* shares.h: a function's or loop's figures, as its share of the samples times the counted totals.
+ */
+#pragma once
+
+#include "measure/counters/estimate.h"
+#include "measure/counters/profile.h"
+
+/* The whole run. */
+typedef struct {
+    const RlPlan *plan;
+    const RlProfile *profile;
+    const RlEstimate *totals; /* of each counter */
+    const RlScope *program;   /* with its counted figures */
+} RlWhole;
+
+/* The events of one counter that these samples of it stand for. */
+double rl_share_events(const RlWhole *whole, int counter, RlWeight weight);
+
+/* Sets the thread time, FLOPs, bytes and named events. `weights` are by counter. */
+void rl_share_fill_scope(const RlWhole *whole, const RlWeight *weights, RlScope *scope);
