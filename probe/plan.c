@@ -8,8 +8,8 @@
 
 /* Caches keep part of a sweep that is too large for them, so DRAM takes many times their size. */
 enum { DRAM_FACTOR = 8, LEAST_DRAM_FACTOR = 3 };
-#define LEAST_TEAM_DRAM_BYTES (256 * MIB)
-#define AMPLE_THREAD_DRAM_BYTES (1024 * MIB)
+#define LEAST_DRAM_BYTES (256 * MIB)
+#define AMPLE_DRAM_BYTES (1024 * MIB)
 #define LEAST_SET_BYTES 8192
 
 /* Slow memory, for the time that a team needs at least. */
@@ -84,9 +84,10 @@ static RlThreadPlan plan_thread(const RlTopology *topology, const RlCache *cache
 
     double wanted =
         fmin(DRAM_FACTOR * thread.cached_bytes,
-             fmax(AMPLE_THREAD_DRAM_BYTES, (LEAST_DRAM_FACTOR + 1) * thread.cached_bytes));
+             fmax(AMPLE_DRAM_BYTES, (LEAST_DRAM_FACTOR + 1) * thread.cached_bytes));
 
-    thread.arena_bytes = fmax(wanted, LEAST_TEAM_DRAM_BYTES / size);
+    /* A hypervisor may spread a few threads over caches that it reports as one. */
+    thread.arena_bytes = fmax(wanted, fmin(LEAST_DRAM_BYTES, AMPLE_DRAM_BYTES / size));
     return thread;
 }
 

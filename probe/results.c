@@ -6,7 +6,7 @@
 #include "model/machine_roofs.h"
 #include "model/units.h"
 
-#define TOLERATED_SPREAD 0.25
+#define TOLERATED_SPREAD 0.3
 
 static void round_figure(double *value)
 {

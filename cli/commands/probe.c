@@ -5,9 +5,10 @@
 #include "cli/command.h"
 #include "cli/machine_summary.h"
 #include "cli/probing.h"
+#include "plot/charts.h"
 #include "probe/store.h"
 
-static char *output;
+static char *output, *sweep_chart;
 static gboolean thorough;
 
 static const GOptionEntry options[] = {
@@ -15,6 +16,7 @@ static const GOptionEntry options[] = {
      "Write the machine file here, not to the store", "FILE"},
     {"thorough", 0, 0, G_OPTION_ARG_NONE, &thorough, "Try more kernels, for eight times as long",
      NULL},
+    {"sweep", 0, 0, G_OPTION_ARG_FILENAME, &sweep_chart, "Chart bandwidth and latency by working set (.svg, .png, .pdf or .gp)", "FILE"},
     {0},
 };
 
@@ -51,6 +53,8 @@ static bool probe(GError **error)
 {
     if (output ? !check_destination(output, error) : !check_store(error))
         return false;
+    if (sweep_chart && !(rl_chart_check_path(sweep_chart, error) && check_destination(sweep_chart, error)))
+        return false;
     rl_cli_probe_turn();
 
     g_autoptr(RlMachine) machine = rl_cli_probe(thorough, error);
@@ -64,7 +68,7 @@ static bool probe(GError **error)
     g_autofree char *summary = rl_cli_machine_summary(machine);
 
     fputs(summary, stdout);
-    return saved;
+    return saved && (!sweep_chart || rl_chart_write_sweep(machine, sweep_chart, error));
 }
 
 static int execute(int count, char **words, GError **error)
@@ -84,7 +88,7 @@ const RlCommand rl_command_probe = {
     .arguments = "",
     .summary = "Measure this machine's roofs, and store them",
     .examples = "  roofline probe\n"
-                "  roofline probe -o node.json\n"
+                "  roofline probe -o node.json --sweep caches.svg\n"
                 "  taskset -c 0-7 roofline probe --thorough\n",
     .options = options,
     .execute = execute,

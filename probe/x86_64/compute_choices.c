@@ -92,7 +92,10 @@ static void add_unit(GArray *kernels, RlComputeKernel unit, RlFeatures features)
         add_kernel(kernels, with_group(unit, "fma", RL_OP_FMA, 1, 0), fewer, 0);
         add_mixes(kernels, unit, "fma+add", RL_OP_FMA, accumulators, three_operands);
     }
-    add_kernel(kernels, with_group(unit, "div", RL_OP_DIV, 1, 0), 8, 0);
+    /* A divider can lose cycles when too much waits for it. */
+    for (int chains = 6; chains >= 4; chains--)
+        add_kernel(kernels, with_group(unit, "div", RL_OP_DIV, 1, 0), chains, 0);
+    add_kernel(kernels, with_group(unit, "div", RL_OP_DIV, 1, 0), 12, 0);
     add_kernel(kernels, with_group(unit, "sqrt", RL_OP_SQRT, 1, 0), 8, 0);
 }
 

@@ -1,7 +1,7 @@
 /* Arithmetic loops. Vector registers 0 and 1 hold the constants a and b; the rest accumulate:
  *
  *     add    x += a, then x -= a          mul    x = a * b (before AVX: x *= -1)
- *     fma    x += a * b, then x -= a * b  div    x = a / b
+ *     fma    x += a * b, then x -= a * b  div    x = a / x (before AVX: a / b)
  *     dot    x += a . b                   sqrt   x = sqrt(a)
  *
  * So no value ever becomes zero, subnormal or infinite, where CPUs take short cuts or long ones. */
@@ -124,6 +124,8 @@ static void emit_vector_step(const Writer *writer, RlOp op, int accumulator, int
 
     if (op == RL_OP_SQRT)
         RL_EMIT_VECTOR(writer->code, mnemonic, writer->evex, x, a, packed ? (RlOperand){0} : a);
+    else if (op == RL_OP_DIV)
+        RL_EMIT_VECTOR(writer->code, mnemonic, writer->evex, x, a, x);
     else if (op == RL_OP_ADD && chained)
         RL_EMIT_VECTOR(writer->code, mnemonic, writer->evex, x, x, a);
     else
