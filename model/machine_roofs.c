@@ -1,6 +1,7 @@
 #include "model/machine_roofs.h"
 
 #include <limits.h>
+#include <stdlib.h>
 
 /* One kind of roof at one thread count. */
 typedef struct {
@@ -87,10 +88,16 @@ static double per_thread_factor(double rate, int threads, Sample derived)
                : derived.rate / derived.threads / (rate / threads);
 }
 
+static void note_threads(RlRoofs *roofs, int threads, int wanted)
+{
+    if (threads > 0 &&
+        (roofs->threads == 0 || abs(threads - wanted) < abs(roofs->threads - wanted)))
+        roofs->threads = threads;
+}
+
 static void choose_compute(RlRoofs *roofs, const GArray *probed, int threads)
 {
     g_auto(Brackets) all = brackets_new(threads);
-    double highest = 0;
 
     for (guint i = 0; i < probed->len; i++) {
         const RlComputeRoof *roof = &g_array_index(probed, RlComputeRoof, i);
@@ -108,10 +115,7 @@ static void choose_compute(RlRoofs *roofs, const GArray *probed, int threads)
         roof.threads = sample.threads;
         roof.gflops = sample.rate;
         g_array_append_val(roofs->compute, roof);
-        if (roof.gflops > highest) {
-            highest = roof.gflops;
-            roofs->threads = roof.threads;
-        }
+        note_threads(roofs, roof.threads, all.wanted);
     }
 }
 
@@ -133,7 +137,7 @@ static void choose_bandwidth(RlRoofs *roofs, const GArray *probed, int threads)
         roof.threads = sample.threads;
         roof.gb_per_s = sample.rate;
         g_array_append_val(roofs->bandwidth, roof);
-        roofs->threads = roof.threads;
+        note_threads(roofs, roof.threads, all.wanted);
     }
 }
 

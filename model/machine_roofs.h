@@ -8,7 +8,8 @@
 #include "model/machine.h"
 
 typedef struct {
-    int threads;       /* that the highest compute roof stands for; 0 if the file does not say */
+    int threads; /* of the roofs' counts, the nearest to that asked for; 0 if the file does not say
+                  */
     bool interpolated; /* some roof lies between two probed counts */
     GArray *compute;   /* RlComputeRoof, in the machine's order */
     GArray *bandwidth; /* RlBandwidthRoof, likewise */

@@ -82,9 +82,8 @@ static RlThreadPlan plan_thread(const RlTopology *topology, const RlCache *cache
                               (caches[level].victim ? fmin(share.most, thread.cached_bytes) : 0);
     }
 
-    double wanted =
-        fmin(DRAM_FACTOR * thread.cached_bytes,
-             fmax(AMPLE_DRAM_BYTES, (LEAST_DRAM_FACTOR + 1) * thread.cached_bytes));
+    double wanted = fmin(DRAM_FACTOR * thread.cached_bytes,
+                         fmax(AMPLE_DRAM_BYTES, (LEAST_DRAM_FACTOR + 1) * thread.cached_bytes));
 
     /* A hypervisor may spread a few threads over caches that it reports as one. */
     thread.arena_bytes = fmax(wanted, fmin(LEAST_DRAM_BYTES, AMPLE_DRAM_BYTES / size));

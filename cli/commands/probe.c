@@ -16,7 +16,8 @@ static const GOptionEntry options[] = {
      "Write the machine file here, not to the store", "FILE"},
     {"thorough", 0, 0, G_OPTION_ARG_NONE, &thorough, "Try more kernels, for eight times as long",
      NULL},
-    {"sweep", 0, 0, G_OPTION_ARG_FILENAME, &sweep_chart, "Chart bandwidth and latency by working set (.svg, .png, .pdf or .gp)", "FILE"},
+    {"sweep", 0, 0, G_OPTION_ARG_FILENAME, &sweep_chart,
+     "Chart bandwidth and latency by working set (.svg, .png, .pdf or .gp)", "FILE"},
     {0},
 };
 
@@ -53,7 +54,8 @@ static bool probe(GError **error)
 {
     if (output ? !check_destination(output, error) : !check_store(error))
         return false;
-    if (sweep_chart && !(rl_chart_check_path(sweep_chart, error) && check_destination(sweep_chart, error)))
+    if (sweep_chart &&
+        !(rl_chart_check_path(sweep_chart, error) && check_destination(sweep_chart, error)))
         return false;
     rl_cli_probe_turn();
 
