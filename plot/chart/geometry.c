@@ -61,11 +61,19 @@ bool rl_box_overlaps(const RlBox *one, const RlBox *other)
     return true;
 }
 
-bool rl_box_inside(const RlBox *box, const RlRectangle *area)
+RlRectangle rl_box_bounds(const RlBox *box)
 {
     double x = reach(box, (RlXy){1, 0});
     double y = reach(box, (RlXy){0, 1});
 
-    return box->centre.x - x >= area->left && box->centre.x + x <= area->right &&
-           box->centre.y - y >= area->top && box->centre.y + y <= area->bottom;
+    return (RlRectangle){box->centre.x - x, box->centre.y - y, box->centre.x + x,
+                         box->centre.y + y};
+}
+
+bool rl_box_inside(const RlBox *box, const RlRectangle *area)
+{
+    RlRectangle bounds = rl_box_bounds(box);
+
+    return bounds.left >= area->left && bounds.right <= area->right && bounds.top >= area->top &&
+           bounds.bottom <= area->bottom;
 }

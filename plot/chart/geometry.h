@@ -35,5 +35,7 @@ RlXy rl_xy_direction(RlXy from, RlXy to);
 RlBox rl_box_upright(RlXy centre, double width, double height);
 RlBox rl_box_of_segment(RlXy from, RlXy to, double thickness);
 void rl_box_corners(const RlBox *box, RlXy corners[4]);
+/* The smallest upright rectangle that holds it. */
+RlRectangle rl_box_bounds(const RlBox *box);
 bool rl_box_overlaps(const RlBox *one, const RlBox *other);
 bool rl_box_inside(const RlBox *box, const RlRectangle *area);

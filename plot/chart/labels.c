@@ -23,8 +23,10 @@ static const RlFont curve_font = {10.5};
 static const RlFont name_font = {11};
 static const RlFont detail_font = {9.5};
 static const double padding = 1.5;
+static const double leader_weight = 0.12; /* a hairline hides little of what it crosses */
 
 typedef struct {
+    RlRectangle bounds; /* rules most obstacles out cheaply */
     RlBox box;
     double cost; /* of covering it; INFINITY for a label */
     const RlSubject *owner;
@@ -48,7 +50,7 @@ typedef struct {
 
 static void add_obstacle(Placer *placer, RlBox box, double cost, const RlSubject *owner)
 {
-    Obstacle obstacle = {box, cost, owner};
+    Obstacle obstacle = {rl_box_bounds(&box), box, cost, owner};
 
     /* Labels come first, since meeting one ends a search. */
     g_array_insert_val(placer->obstacles, isinf(cost) ? 0 : placer->obstacles->len, obstacle);
@@ -77,15 +79,23 @@ static void collect_obstacles(Placer *placer)
     }
 }
 
+static bool meets(const Obstacle *obstacle, const RlBox *box, const RlRectangle *bounds)
+{
+    return (bounds->left < obstacle->bounds.right) & (bounds->right > obstacle->bounds.left) &
+               (bounds->top < obstacle->bounds.bottom) & (bounds->bottom > obstacle->bounds.top) &&
+           rl_box_overlaps(box, &obstacle->box);
+}
+
 /* Gives up, with some larger result, once the cost reaches `limit`. */
 static double covering_cost(const GArray *obstacles, const RlBox *box, double limit)
 {
+    RlRectangle bounds = rl_box_bounds(box);
     double cost = 0;
 
     for (guint i = 0; i < obstacles->len && cost < limit; i++) {
         const Obstacle *obstacle = &g_array_index(obstacles, Obstacle, i);
 
-        if (rl_box_overlaps(box, &obstacle->box))
+        if (meets(obstacle, box, &bounds))
             cost += obstacle->cost;
     }
     return cost;
@@ -206,11 +216,13 @@ static bool is_ambiguous(const Placer *placer, const RlSubject *subject, RlBox b
 {
     box.half_width += 5;
     box.half_height += 5;
+
+    RlRectangle bounds = rl_box_bounds(&box);
     for (guint i = 0; i < placer->obstacles->len; i++) {
         const Obstacle *obstacle = &g_array_index(placer->obstacles, Obstacle, i);
 
         if (obstacle->owner && obstacle->owner != subject && !obstacle->owner->landmark &&
-            rl_box_overlaps(&box, &obstacle->box))
+            meets(obstacle, &box, &bounds))
             return true;
     }
     return false;
@@ -261,7 +273,9 @@ static void search_around(const Placer *placer, const RlSubject *subject, int ma
             RlBox line = rl_box_of_segment(rl_xy_step(at, direction, clearance + 1.5),
                                            candidate.leader[1], 1);
 
-            candidate.cost += 0.12 * covering_cost(placer->obstacles, &line, INFINITY);
+            candidate.cost +=
+                leader_weight * covering_cost(placer->obstacles, &line,
+                                              (best->cost - candidate.cost) / leader_weight);
         } else if (is_ambiguous(placer, subject, candidate.box)) {
             candidate.cost += AMBIGUITY_COST;
         }

@@ -3,13 +3,18 @@
 #include "model/text.h"
 #include "plot/draw/draw.h"
 
-/* Between single quotes gnuplot runs no backticks and expands no macros or escapes. */
+/* Gnuplot runs what is between backticks and expands @macros, but not once they are in octal.
+ * Single quotes would be simpler, were it not that it misreads doubled ones. */
 static void append_quoted(GString *out, const char *text)
 {
-    g_autoptr(GString) quoted = g_string_new(text);
-
-    g_string_replace(quoted, "'", "''", 0);
-    g_string_append_printf(out, "'%s'", quoted->str);
+    g_string_append_c(out, '"');
+    for (; *text; text++) {
+        if (*text == '`' || *text == '@')
+            g_string_append_printf(out, "\\%o", *text);
+        else
+            g_string_append_printf(out, "%s%c", *text == '"' || *text == '\\' ? "\\" : "", *text);
+    }
+    g_string_append_c(out, '"');
 }
 
 /* The `pointtype` of a shape, and the `pointsize` that gives it this radius in the SVG terminal. */

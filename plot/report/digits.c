@@ -34,15 +34,19 @@ RlDigits rl_digits_of_integer(int64_t value)
 
 RlDigits rl_digits_of_real(double value, int significant)
 {
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
     RlDigits digits;
 
     if (value == 0)
         return with_point(0, 0);
-    if (fabs(value) < 1e-9 || fabs(value) >= 1e18) {
+    if (fabs(value) < 1e-6 || fabs(value) >= 1e18) {
         g_snprintf(digits.text, sizeof digits.text, "%.*g", significant, value);
         return digits;
     }
 
-    int decimals = MAX(0, significant - 1 - (int)floor(log10(fabs(value))));
-    return with_point(llround(value * exp10(decimals)), decimals);
+    int decimals = 0;
+    while (fabs(value) * powers[decimals] < powers[significant - 1])
+        decimals++;
+    return with_point((int64_t)(value * powers[decimals] + copysign(0.5, value)), decimals);
 }

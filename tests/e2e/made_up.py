@@ -99,3 +99,39 @@ def random_scopes(count, seed=1):
 def save(path, content):
     path.write_text(json.dumps(content))
     return path
+
+
+def three_kernels():
+    """triad is at 80% of DRAM, gemm at 90% of its FMA ceiling, and clear has no FLOPs."""
+    return run([scope("triad", 1.0, 10**9, [12 * 10**9] + [16 * 10**9] * 3),
+                scope("gemm", 0.5, 216 * 10**8, [216 * 10**8, 10**10, 2 * 10**9, 5 * 10**8]),
+                scope("clear", 0.25, 0, [10**9] * 4)])
+
+
+def nested():
+    """A region, and a solver with two nested loops that also calls a library."""
+    def part(name, share, **more):
+        return scope(name, share, round(share * 4e9), [round(share * 3e10)] * 2 + [10**9] * 2,
+                     **more)
+
+    return run(
+        [part("solve", 0.6, file="/src/solve.c", line=8, inclusive=part("solve", 0.9)),
+         part("exp", 0.3), part("other", 0.1)],
+        regions=[part("step", 0.9, calls=20)],
+        loops=[part("solve (solve.c:12)", 0.5, function="solve", parent=1, calls=2000,
+                    iterations=512000),
+               part("solve (solve.c:10)", 0.55, function="solve", calls=20, iterations=2000)])
+
+
+def hostile():
+    """Hostile text in every field that holds the user's."""
+    text = " ".join(HOSTILE_NAMES[:-1])
+    scopes = [{**each, "name": name, "file": f"/src/{name}", "module": name, "line": 1,
+               "events": [{"name": text, "count": {"value": 1, "note": text}}]}
+              for each, name in zip(random_scopes(len(HOSTILE_NAMES)), HOSTILE_NAMES)]
+    return run(scopes, command=HOSTILE_NAMES, machine=machine(text), warnings=[text], notes=[text],
+               unmeasured=[text], ranks=[{"rank": 0, "host": text}])
+
+
+def printable(name):
+    return name.replace("\n", "\\n").replace("\r", "\\x0d").replace("\x1b", "\\x1b")
