@@ -13,7 +13,7 @@ static void run_kernel(void *kernels, int index)
 /* The caches are this machine's own, since a machine file may describe another. */
 bool rl_self_check_counters(RlCounters *counters, GArray *checks, GError **error)
 {
-    RlPlan *plan = rl_counters_plan(counters);
+    RlPmuPlan *plan = rl_counters_plan(counters);
     RlCache caches[RL_DRAM];
 
     g_array_set_size(checks, 0);

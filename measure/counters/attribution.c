@@ -184,12 +184,13 @@ static Account *account_of_loop(Attribution *attribution, Loops *loops, int inde
     return loops->accounts[index];
 }
 
-static GArray *mix_of_site(const RlWhole *whole, const RlSite *site, const RlCode *code, int step)
+static GArray *mix_of_site(const RlWhole *whole, const RlSite *site, const RlListing *code,
+                           int step)
 {
     GArray *mix = g_array_new(FALSE, FALSE, sizeof(RlMixShare));
 
     for (guint f = 0; step >= 0 && f < whole->plan->formulas->len; f++) {
-        const RlFormula *formula = rl_plan_formula(whole->plan, f);
+        const RlFormula *formula = rl_pmu_plan_formula(whole->plan, f);
         double flops = 0;
 
         for (guint i = 0; formula->quantity <= RL_QUANTITY_FLOPS && i < formula->terms->len; i++) {
@@ -200,16 +201,16 @@ static GArray *mix_of_site(const RlWhole *whole, const RlSite *site, const RlCod
                     term.weight * rl_share_events(whole, term.event, site->weights[term.event]);
         }
         if (flops > 0)
-            rl_code_spread_flops(code, step, formula, flops, mix);
+            rl_listing_spread_flops(code, step, formula, flops, mix);
     }
     return mix;
 }
 
-static void credit(const RlWhole *whole, const RlSite *site, const RlCode *code, int step,
+static void credit(const RlWhole *whole, const RlSite *site, const RlListing *code, int step,
                    Account *account)
 {
     g_autoptr(GArray) mix = mix_of_site(whole, site, code, step);
-    RlMiscount miscounts = step >= 0 ? rl_code_miscounts(code, step) : 0;
+    RlMiscount miscounts = step >= 0 ? rl_listing_miscounts(code, step) : 0;
 
     for (; account; account = account->outer) {
         for (int counter = 0; counter < whole->profile->counters; counter++)
@@ -225,7 +226,7 @@ static void attribute_function(Attribution *attribution, const SampledFunction *
     bool hot = is_hot(attribution->whole->profile, sampled);
     RlScope *scope = rl_function_scope_new(sampled->module, sampled->function, hot);
     g_autoptr(GArray) steps = read_steps(sampled);
-    g_auto(RlCode) code = rl_code_decode(sampled->module, steps);
+    g_auto(RlListing) code = rl_listing_decode(sampled->module, steps);
     g_autoptr(RlLoopForest) forest =
         hot && code.count
             ? rl_loops_find(sampled->module, code.steps, code.count, RL_LOOPS_WITH_SOURCE)

@@ -6,22 +6,22 @@
 #include "measure/counters/sampler.h"
 #include "model/units.h"
 
-static void name_recipes(const RlPlan *plan, RlRun *run)
+static void name_recipes(const RlPmuPlan *plan, RlRun *run)
 {
     for (RlQuantity quantity = 0; quantity < RL_QUANTITY_COUNT; quantity++)
-        if (rl_plan_has(plan, quantity))
+        if (rl_pmu_plan_has(plan, quantity))
             rl_run_say(run->notes, "Hardware counters follow the recipe '%s' (%s), self-checked.",
                        plan->quantities[quantity].recipe->name,
                        plan->quantities[quantity].recipe->title);
 }
 
-static void tell_multiplexing(const RlPlan *plan, const RlEstimate *totals, RlRun *run)
+static void tell_multiplexing(const RlPmuPlan *plan, const RlEstimate *totals, RlRun *run)
 {
     RlObstacle watchdog = rl_obstacle_of_watchdog();
     double least_share = 1;
 
     for (int i = 0; i < (int)plan->counters->len; i++) {
-        if (rl_plan_counter(plan, i)->leader == RL_UNUSED)
+        if (rl_pmu_plan_counter(plan, i)->leader == RL_UNUSED)
             continue;
         if (totals[i].why_not) {
             rl_run_say(run->warnings, "%s, so what rests on it is unknown\n  fix: %s",
@@ -39,12 +39,12 @@ static void tell_multiplexing(const RlPlan *plan, const RlEstimate *totals, RlRu
                    rl_units_percent(least_share).text);
 }
 
-static void tell_blind_cores(const RlPlan *plan, const RlEstimate *totals, RlRun *run)
+static void tell_blind_cores(const RlPmuPlan *plan, const RlEstimate *totals, RlRun *run)
 {
     unsigned blind = 0;
 
     for (guint i = 0; i < plan->formulas->len; i++)
-        blind |= rl_plan_formula(plan, i)->blind_kinds;
+        blind |= rl_pmu_plan_formula(plan, i)->blind_kinds;
     double share = rl_estimate_time_on_kinds(plan, totals, blind);
     for (int kind = 0; kind < plan->kind_count && share > RL_MOST_BLIND_TIME; kind++)
         if (!(blind >> kind & 1))
@@ -60,19 +60,19 @@ static void tell_lack(const char *what, RlObstacle obstacle, RlRun *run)
         rl_run_say(run->warnings, "no %s: %s\n  fix: %s", what, obstacle.cause, obstacle.fix);
 }
 
-void rl_caveats_of_counting(const RlPlan *plan, const RlEstimate *totals, const RlScope *counted,
+void rl_caveats_of_counting(const RlPmuPlan *plan, const RlEstimate *totals, const RlScope *counted,
                             bool alone, RlRun *run)
 {
     name_recipes(plan, run);
     tell_multiplexing(plan, totals, run);
-    if (rl_plan_has(plan, RL_QUANTITY_UNCORE))
+    if (rl_pmu_plan_has(plan, RL_QUANTITY_UNCORE))
         rl_run_say(run->notes, "Memory controllers count whole sockets: their idle rate is taken "
                                "off, but other work that began during the run is not.");
     if (!alone)
         return;
     tell_blind_cores(plan, totals, run);
-    tell_lack("FLOPs", rl_plan_flops_obstacle(plan), run);
-    if (!RL_KNOWN(counted->bytes[RL_DRAM]) && !rl_plan_has(plan, RL_QUANTITY_DRAM) &&
+    tell_lack("FLOPs", rl_pmu_plan_flops_obstacle(plan), run);
+    if (!RL_KNOWN(counted->bytes[RL_DRAM]) && !rl_pmu_plan_has(plan, RL_QUANTITY_DRAM) &&
         !plan->core.cause)
         tell_lack("DRAM bytes", plan->quantities[RL_QUANTITY_UNCORE].obstacle, run);
 }

@@ -6,7 +6,7 @@
 #include "measure/counters/profile.h"
 
 /* Of the totals. If `alone`, no other engine makes up for what the counters lack. */
-void rl_caveats_of_counting(const RlPlan *plan, const RlEstimate *totals, const RlScope *counted,
+void rl_caveats_of_counting(const RlPmuPlan *plan, const RlEstimate *totals, const RlScope *counted,
                             bool alone, RlRun *run);
 
 void rl_caveats_of_sampling(const RlProfile *profile, double user_seconds, RlRun *run);

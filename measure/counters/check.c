@@ -9,7 +9,8 @@
 /* Other processes can spoil a reading of the memory controllers, but hardly three in a row. */
 enum { UNCORE_ATTEMPTS = 3 };
 
-const RlCounterCheck *rl_check_find(const RlPlan *plan, RlQuantity quantity, const GArray *checks)
+const RlCounterCheck *rl_check_find(const RlPmuPlan *plan, RlQuantity quantity,
+                                    const GArray *checks)
 {
     const char *key = plan->quantities[quantity].key;
 
@@ -23,10 +24,10 @@ const RlCounterCheck *rl_check_find(const RlPlan *plan, RlQuantity quantity, con
     return NULL;
 }
 
-bool rl_check_is_due(const RlPlan *plan, const GArray *checks)
+bool rl_check_is_due(const RlPmuPlan *plan, const GArray *checks)
 {
     for (RlQuantity quantity = 0; quantity < RL_QUANTITY_COUNT; quantity++)
-        if (rl_plan_has(plan, quantity) && !rl_check_find(plan, quantity, checks))
+        if (rl_pmu_plan_has(plan, quantity) && !rl_check_find(plan, quantity, checks))
             return true;
     return false;
 }
@@ -45,16 +46,17 @@ static RlObstacle why_untrusted(RlQuantity quantity, const RlCounterCheck *check
                        check->error * 100, rl_quantities[quantity].tolerance * 100);
 }
 
-void rl_check_apply(RlPlan *plan, const GArray *checks)
+void rl_check_apply(RlPmuPlan *plan, const GArray *checks)
 {
     for (RlQuantity quantity = 0; quantity < RL_QUANTITY_COUNT; quantity++) {
         const RlCounterCheck *check = rl_check_find(plan, quantity, checks);
 
-        if (rl_plan_has(plan, quantity) && !(check && check->passed))
-            rl_plan_drop(plan, quantity, why_untrusted(quantity, check));
+        if (rl_pmu_plan_has(plan, quantity) && !(check && check->passed))
+            rl_pmu_plan_drop(plan, quantity, why_untrusted(quantity, check));
     }
-    if (rl_plan_has(plan, RL_QUANTITY_SPLIT_FLOPS))
-        rl_plan_drop(plan, RL_QUANTITY_FLOPS, (RlObstacle){"counted by precision", "none needed"});
+    if (rl_pmu_plan_has(plan, RL_QUANTITY_SPLIT_FLOPS))
+        rl_pmu_plan_drop(plan, RL_QUANTITY_FLOPS,
+                         (RlObstacle){"counted by precision", "none needed"});
 }
 
 /* In round r, the r-th group of each kind of core counts; the other counters do so in the first.
@@ -65,7 +67,7 @@ static bool switch_round(const RlCounting *counting, int round, bool on)
     bool any = round == 0;
 
     for (int i = 0; i < (int)counting->plan->counters->len; i++) {
-        const RlCounter *counter = rl_plan_counter(counting->plan, i);
+        const RlCounter *counter = rl_pmu_plan_counter(counting->plan, i);
 
         if (counter->leader != i)
             continue;
@@ -109,7 +111,7 @@ typedef struct {
 } Finding;
 
 /* The whole must be right, and so must the part that should have counted it all. */
-static Finding judge(const RlPlan *plan, const RlCount *values, RlQuantity quantity,
+static Finding judge(const RlPmuPlan *plan, const RlCount *values, RlQuantity quantity,
                      const RlCheckKernel *kernel)
 {
     bool is_flops = rl_quantities[quantity].is_flops;
@@ -117,7 +119,7 @@ static Finding judge(const RlPlan *plan, const RlCount *values, RlQuantity quant
     RlSide sides = 0;
 
     for (guint i = 0; i < plan->formulas->len; i++) {
-        const RlFormula *formula = rl_plan_formula(plan, i);
+        const RlFormula *formula = rl_pmu_plan_formula(plan, i);
         double value = RL_KNOWN(values[i]) ? (double)values[i].value : NAN;
 
         if (formula->quantity != quantity)
@@ -162,7 +164,7 @@ static void check_kernel(const RlCounting *counting, const RlCheckKernel *kernel
 }
 
 /* The kind of core that has the most of the events. */
-static int best_kind(const RlPlan *plan)
+static int best_kind(const RlPmuPlan *plan)
 {
     int best = RL_NO_KIND, fewest_blind = INT_MAX;
 
@@ -170,7 +172,7 @@ static int best_kind(const RlPlan *plan)
         int blind = 0;
 
         for (guint i = 0; i < plan->formulas->len; i++)
-            blind += rl_plan_formula(plan, i)->blind_kinds >> kind & 1;
+            blind += rl_pmu_plan_formula(plan, i)->blind_kinds >> kind & 1;
         if (blind < fewest_blind) {
             fewest_blind = blind;
             best = kind;
@@ -179,11 +181,11 @@ static int best_kind(const RlPlan *plan)
     return best;
 }
 
-void rl_check_run(RlPlan *plan, const RlCheckKernel *kernels, int count, GArray *checks)
+void rl_check_run(RlPmuPlan *plan, const RlCheckKernel *kernels, int count, GArray *checks)
 {
     Finding worst[RL_QUANTITY_COUNT] = {0};
 
-    rl_plan_pack(plan);
+    rl_pmu_plan_pack(plan);
     g_auto(RlBinding) binding = rl_binding_to_kind(plan, best_kind(plan));
     g_autoptr(RlCounting) counting = rl_counting_open(plan, 0, NULL);
     if (counting)
@@ -199,7 +201,7 @@ void rl_check_run(RlPlan *plan, const RlCheckKernel *kernels, int count, GArray 
                                 .error = finding.exercised ? finding.error : NAN,
                                 .passed = finding.exercised && passes(quantity, finding)};
 
-        if (rl_plan_has(plan, quantity))
+        if (rl_pmu_plan_has(plan, quantity))
             g_array_append_val(checks, check);
     }
 }

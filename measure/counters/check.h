@@ -17,14 +17,15 @@ typedef struct {
 } RlCheckKernel;
 
 /* Whether some quantity of the plan has no entry among `checks` (RlCounterCheck). */
-bool rl_check_is_due(const RlPlan *plan, const GArray *checks);
+bool rl_check_is_due(const RlPmuPlan *plan, const GArray *checks);
 
 /* Replaces `checks` with one for each quantity of the plan. A quantity that no kernel exercises,
  * or that cannot be read, fails with an error of NAN. */
-void rl_check_run(RlPlan *plan, const RlCheckKernel *kernels, int count, GArray *checks);
+void rl_check_run(RlPmuPlan *plan, const RlCheckKernel *kernels, int count, GArray *checks);
 
 /* The entry for a quantity of the plan, or NULL. */
-const RlCounterCheck *rl_check_find(const RlPlan *plan, RlQuantity quantity, const GArray *checks);
+const RlCounterCheck *rl_check_find(const RlPmuPlan *plan, RlQuantity quantity,
+                                    const GArray *checks);
 
 /* Drops the quantities that have not passed. */
-void rl_check_apply(RlPlan *plan, const GArray *checks);
+void rl_check_apply(RlPmuPlan *plan, const GArray *checks);

@@ -13,7 +13,7 @@
 #include "measure/counters/sampler.h"
 
 struct RlCounters {
-    RlPlan *plan;
+    RlPmuPlan *plan;
     RlCounting *counting;
     RlSampler *sampler;
     GError *sampler_error;
@@ -22,13 +22,13 @@ struct RlCounters {
 };
 
 /* Commas part names, as in perf; libpfm4 would read the first and drop the rest. */
-static bool add_named_events(RlPlan *plan, char *const *lists, GError **error)
+static bool add_named_events(RlPmuPlan *plan, char *const *lists, GError **error)
 {
     for (; lists && *lists; lists++) {
         g_auto(GStrv) names = g_strsplit(*lists, ",", -1);
 
         for (char **name = names; *name; name++)
-            if (*g_strstrip(*name) && !rl_plan_add_named(plan, *name, error))
+            if (*g_strstrip(*name) && !rl_pmu_plan_add_named(plan, *name, error))
                 return false;
     }
     return true;
@@ -41,7 +41,7 @@ RlCounters *rl_counters_new(char *const *event_names, GError **error)
     if (!book)
         return NULL;
     g_autoptr(RlCounters) counters = g_new0(RlCounters, 1);
-    counters->plan = rl_plan_new(book);
+    counters->plan = rl_pmu_plan_new(book);
     bool named = add_named_events(counters->plan, event_names, error);
     rl_encode_release();
     return named ? g_steal_pointer(&counters) : NULL;
@@ -58,11 +58,11 @@ void rl_counters_free(RlCounters *counters)
     rl_tally_free(counters->start);
     rl_tally_free(counters->whole_run);
     rl_counting_free(counters->counting);
-    rl_plan_free(counters->plan);
+    rl_pmu_plan_free(counters->plan);
     g_free(counters);
 }
 
-RlPlan *rl_counters_plan(RlCounters *counters)
+RlPmuPlan *rl_counters_plan(RlCounters *counters)
 {
     return counters->plan;
 }
@@ -73,7 +73,7 @@ bool rl_counters_trust(RlCounters *counters, const GArray *checks, GError **erro
     if (counters->plan->formulas->len > 0)
         return true;
 
-    RlObstacle obstacle = rl_plan_flops_obstacle(counters->plan);
+    RlObstacle obstacle = rl_pmu_plan_flops_obstacle(counters->plan);
     return rl_fail(error, RL_ERROR_UNSUPPORTED, "no hardware counters: %s\n  fix: %s",
                    obstacle.cause, obstacle.fix);
 }
@@ -92,7 +92,7 @@ static void allow_more_files(void)
 bool rl_counters_attach(RlCounters *counters, pid_t pid, bool sample, GError **error)
 {
     allow_more_files();
-    rl_plan_pack(counters->plan);
+    rl_pmu_plan_pack(counters->plan);
     counters->counting = rl_counting_open(counters->plan, pid, error);
     if (!counters->counting)
         return false;
@@ -181,7 +181,7 @@ void rl_counters_fill(RlCounters *counters, const RlOutcome *outcome, RlRun *run
 
 void rl_counters_merge(RlCounters *counters, RlRun *run)
 {
-    const RlPlan *plan = counters->plan;
+    const RlPmuPlan *plan = counters->plan;
     g_autofree RlEstimate *totals = rl_estimate_counters(counters->counting, counters->whole_run);
     g_autofree RlCount *values = rl_estimate_formulas(plan, totals);
     g_autoptr(RlScope) hardware = rl_scope_new(RL_SCOPE_PROGRAM, "");

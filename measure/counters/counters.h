@@ -17,7 +17,7 @@ void rl_counters_free(RlCounters *counters);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlCounters, rl_counters_free)
 
 /* For measure/counters/check.h and for diagnosis. */
-struct RlPlan *rl_counters_plan(RlCounters *counters);
+struct RlPmuPlan *rl_counters_plan(RlCounters *counters);
 
 /* Drops every quantity that did not pass in `checks` (RlCounterCheck). If that leaves nothing, not
  * even a named event, fails with RL_ERROR_UNSUPPORTED: one line of cause, then the fix. */

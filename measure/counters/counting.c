@@ -20,7 +20,7 @@ RlTally *rl_counting_read(const RlCounting *counting)
 
     tally->length = length;
     for (guint i = 0; i < length; i++) {
-        const char *name = rl_plan_counter(counting->plan, (int)i)->name;
+        const char *name = rl_pmu_plan_counter(counting->plan, (int)i)->name;
         RlRawReading *reading = &tally->readings[i];
         uint64_t values[3];
 
@@ -82,12 +82,12 @@ static void measure_backgrounds(RlCounting *counting)
 
         /* Two short windows cannot vouch for a long run, hence the floor. */
         if (counting->descriptors[i] >= 0 &&
-            rl_plan_counter(counting->plan, (int)i)->cpu != RL_ANY_CPU)
+            rl_pmu_plan_counter(counting->plan, (int)i)->cpu != RL_ANY_CPU)
             counting->backgrounds[i] = (RlBackground){rate, fmax(change, rate / 4)};
     }
 }
 
-RlCounting *rl_counting_open(const RlPlan *plan, pid_t pid, GError **error)
+RlCounting *rl_counting_open(const RlPmuPlan *plan, pid_t pid, GError **error)
 {
     g_autoptr(RlCounting) counting = g_new(RlCounting, 1);
     int length = (int)plan->counters->len;
@@ -97,7 +97,7 @@ RlCounting *rl_counting_open(const RlPlan *plan, pid_t pid, GError **error)
     for (int i = 0; i < length; i++)
         counting->descriptors[i] = -1;
     for (int i = 0; i < length; i++) {
-        const RlCounter *counter = rl_plan_counter(plan, i);
+        const RlCounter *counter = rl_pmu_plan_counter(plan, i);
         struct perf_event_attr attr = counter->attr;
         bool socket_wide = counter->cpu != RL_ANY_CPU;
 

@@ -20,14 +20,14 @@ typedef struct {
 } RlBackground;
 
 typedef struct {
-    const RlPlan *plan;
+    const RlPmuPlan *plan;
     int *descriptors;          /* -1 for an unused counter */
     RlBackground *backgrounds; /* 0 for a counter that is not socket-wide */
 } RlCounting;
 
 /* Counts the held child `pid` and its descendants from its exec, or with 0 the calling thread once
  * switched on. Socket-wide counters start at once, and this watches them idle for 20 ms. */
-RlCounting *rl_counting_open(const RlPlan *plan, pid_t pid, GError **error);
+RlCounting *rl_counting_open(const RlPmuPlan *plan, pid_t pid, GError **error);
 void rl_counting_free(RlCounting *counting);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlCounting, rl_counting_free)
 

@@ -11,8 +11,8 @@
 
 static RlEstimate estimate_counter(const RlCounting *counting, const RlTally *interval, int index)
 {
-    const RlPlan *plan = counting->plan;
-    const RlCounter *counter = rl_plan_counter(plan, index);
+    const RlPmuPlan *plan = counting->plan;
+    const RlCounter *counter = rl_pmu_plan_counter(plan, index);
     const RlRawReading *reading = &interval->readings[index];
     uint64_t due_ns = reading->enabled_ns;
 
@@ -62,7 +62,7 @@ RlEstimate *rl_estimate_counters(const RlCounting *counting, const RlTally *inte
     return estimates;
 }
 
-double rl_estimate_time_on_kinds(const RlPlan *plan, const RlEstimate *estimates, unsigned kinds)
+double rl_estimate_time_on_kinds(const RlPmuPlan *plan, const RlEstimate *estimates, unsigned kinds)
 {
     double chosen_ns = 0, all_ns = 0;
 
@@ -77,7 +77,7 @@ double rl_estimate_time_on_kinds(const RlPlan *plan, const RlEstimate *estimates
     return all_ns > 0 ? chosen_ns / all_ns : 0;
 }
 
-static RlCount estimate_formula(const RlPlan *plan, const RlFormula *formula,
+static RlCount estimate_formula(const RlPmuPlan *plan, const RlFormula *formula,
                                 const RlEstimate *estimates)
 {
     double blind = rl_estimate_time_on_kinds(plan, estimates, formula->blind_kinds);
@@ -91,7 +91,7 @@ static RlCount estimate_formula(const RlPlan *plan, const RlFormula *formula,
                                              rl_units_percent(blind).text)};
     for (guint i = 0; i < formula->terms->len; i++) {
         RlTerm term = g_array_index(formula->terms, RlTerm, i);
-        const RlCounter *counter = rl_plan_counter(plan, term.event);
+        const RlCounter *counter = rl_pmu_plan_counter(plan, term.event);
         const RlEstimate *estimate = &estimates[term.event];
 
         if (estimate->why_not)
@@ -121,12 +121,12 @@ static RlCount estimate_formula(const RlPlan *plan, const RlFormula *formula,
                             note);
 }
 
-RlCount *rl_estimate_formulas(const RlPlan *plan, const RlEstimate *estimates)
+RlCount *rl_estimate_formulas(const RlPmuPlan *plan, const RlEstimate *estimates)
 {
     RlCount *values = g_new(RlCount, plan->formulas->len + 1);
 
     for (guint i = 0; i < plan->formulas->len; i++) {
-        const RlFormula *formula = rl_plan_formula(plan, i);
+        const RlFormula *formula = rl_pmu_plan_formula(plan, i);
 
         values[i] = estimate_formula(plan, formula, estimates);
         if (formula->quantity == RL_QUANTITY_SPLIT_FLOPS && formula->precision > RL_FP32 &&
@@ -138,11 +138,11 @@ RlCount *rl_estimate_formulas(const RlPlan *plan, const RlEstimate *estimates)
     return values;
 }
 
-const char *rl_estimate_uncore(const RlPlan *plan, const RlCount *values, RlScope *scope)
+const char *rl_estimate_uncore(const RlPmuPlan *plan, const RlCount *values, RlScope *scope)
 {
     RlCount total = rl_figures_total(plan->formulas, values, RL_QUANTITY_UNCORE);
 
-    if (!rl_plan_has(plan, RL_QUANTITY_UNCORE))
+    if (!rl_pmu_plan_has(plan, RL_QUANTITY_UNCORE))
         return plan->quantities[RL_QUANTITY_UNCORE].obstacle.cause;
     if (!RL_KNOWN(total))
         return total.note;
@@ -158,10 +158,10 @@ static void explain(RlCount *figure, const char *why_not)
         figure->note = why_not;
 }
 
-void rl_estimate_fill_scope(const RlPlan *plan, const RlCount *values, RlScope *scope)
+void rl_estimate_fill_scope(const RlPmuPlan *plan, const RlCount *values, RlScope *scope)
 {
     rl_figures_set_flops(plan->formulas, values, scope);
-    explain(&scope->flops, rl_plan_flops_obstacle(plan).cause);
+    explain(&scope->flops, rl_pmu_plan_flops_obstacle(plan).cause);
     for (int precision = 0; precision < RL_PRECISION_COUNT && !RL_KNOWN(scope->flops); precision++)
         scope->flops_by_precision[precision] = scope->flops;
 
@@ -169,7 +169,7 @@ void rl_estimate_fill_scope(const RlPlan *plan, const RlCount *values, RlScope *
     for (RlQuantity quantity = RL_QUANTITY_L2; quantity <= RL_QUANTITY_DRAM; quantity++)
         rl_figures_set_bytes(plan->formulas, values, quantity, scope);
     const char *no_uncore = rl_estimate_uncore(plan, values, scope);
-    if (rl_plan_has(plan, RL_QUANTITY_UNCORE))
+    if (rl_pmu_plan_has(plan, RL_QUANTITY_UNCORE))
         explain(&scope->bytes[RL_DRAM], no_uncore);
     for (RlQuantity quantity = RL_QUANTITY_L2; quantity <= RL_QUANTITY_DRAM; quantity++)
         explain(&scope->bytes[rl_quantities[quantity].level],

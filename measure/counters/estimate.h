@@ -16,17 +16,18 @@ typedef struct {
 RlEstimate *rl_estimate_counters(const RlCounting *counting, const RlTally *interval);
 
 /* One for each of the plan's formulas. The caller frees them. */
-RlCount *rl_estimate_formulas(const RlPlan *plan, const RlEstimate *estimates);
+RlCount *rl_estimate_formulas(const RlPmuPlan *plan, const RlEstimate *estimates);
 
 /* Sets the FLOPs, the bytes at every level and the named events, or the reason for their lack. */
-void rl_estimate_fill_scope(const RlPlan *plan, const RlCount *values, RlScope *scope);
+void rl_estimate_fill_scope(const RlPmuPlan *plan, const RlCount *values, RlScope *scope);
 
 /* Sets the DRAM bytes from the memory controllers. Leaves the scope alone if they are unknown, and
  * returns why. */
-const char *rl_estimate_uncore(const RlPlan *plan, const RlCount *values, RlScope *scope);
+const char *rl_estimate_uncore(const RlPmuPlan *plan, const RlCount *values, RlScope *scope);
 
 /* The share of the threads' time that they spent on these kinds of core. */
-double rl_estimate_time_on_kinds(const RlPlan *plan, const RlEstimate *estimates, unsigned kinds);
+double rl_estimate_time_on_kinds(const RlPmuPlan *plan, const RlEstimate *estimates,
+                                 unsigned kinds);
 
 /* Beyond this share of time on cores that lack an event, its figure is unknown. */
 #define RL_MOST_BLIND_TIME 0.02

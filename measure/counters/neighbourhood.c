@@ -6,9 +6,10 @@
 enum { REACH = 64 }; /* instructions to each side */
 #define LEAST_EXPLAINED 0.9
 
-RlCode rl_code_decode(const RlModule *module, const GArray *steps)
+RlListing rl_listing_decode(const RlModule *module, const GArray *steps)
 {
-    RlCode code = {(const RlStep *)steps->data, g_new0(RlInstruction, steps->len), (int)steps->len};
+    RlListing code = {(const RlStep *)steps->data, g_new0(RlInstruction, steps->len),
+                      (int)steps->len};
 
     for (int i = 0; i < code.count; i++) {
         size_t available;
@@ -21,7 +22,7 @@ RlCode rl_code_decode(const RlModule *module, const GArray *steps)
     return code;
 }
 
-void rl_code_clear(RlCode *code)
+void rl_listing_clear(RlListing *code)
 {
     g_free(code->instructions);
 }
@@ -30,13 +31,13 @@ typedef struct {
     int first, last;
 } Range;
 
-static Range near(const RlCode *code, int step)
+static Range near(const RlListing *code, int step)
 {
     return (Range){MAX(step - REACH, 0), MIN(step + REACH, code->count - 1)};
 }
 
 /* A loop that jumps back to its middle leaves out the code before that point. */
-static Range basic_block(const RlCode *code, int step)
+static Range basic_block(const RlListing *code, int step)
 {
     Range limit = near(code, step), block = {step, step};
 
@@ -77,7 +78,7 @@ void rl_mix_shares_add(GArray *shares, RlMixShare share)
     g_array_append_val(shares, share);
 }
 
-static bool spread_over(const RlCode *code, Range range, const RlFormula *formula, double flops,
+static bool spread_over(const RlListing *code, Range range, const RlFormula *formula, double flops,
                         GArray *shares)
 {
     int total = 0;
@@ -100,14 +101,14 @@ static bool spread_over(const RlCode *code, Range range, const RlFormula *formul
     return total > 0;
 }
 
-void rl_code_spread_flops(const RlCode *code, int step, const RlFormula *formula, double flops,
-                          GArray *shares)
+void rl_listing_spread_flops(const RlListing *code, int step, const RlFormula *formula,
+                             double flops, GArray *shares)
 {
     if (!spread_over(code, basic_block(code, step), formula, flops, shares))
         spread_over(code, near(code, step), formula, flops, shares);
 }
 
-RlMiscount rl_code_miscounts(const RlCode *code, int step)
+RlMiscount rl_listing_miscounts(const RlListing *code, int step)
 {
     Range block = basic_block(code, step);
     RlMiscount found = 0;

@@ -10,12 +10,12 @@ typedef struct {
     const RlStep *steps;
     RlInstruction *instructions;
     int count;
-} RlCode;
+} RlListing;
 
 /* Borrows `steps` (RlStep). */
-RlCode rl_code_decode(const RlModule *module, const GArray *steps);
-void rl_code_clear(RlCode *code);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RlCode, rl_code_clear)
+RlListing rl_listing_decode(const RlModule *module, const GArray *steps);
+void rl_listing_clear(RlListing *code);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RlListing, rl_listing_clear)
 
 /* FLOPs that samples suggest, which need not be whole. */
 typedef struct {
@@ -30,14 +30,14 @@ void rl_mix_shares_add(GArray *shares, RlMixShare share);
 
 /* Spreads `flops` over the instructions that `formula` counts: those in the basic block of `step`,
  * or else those near it. Adds nothing if there are none. */
-void rl_code_spread_flops(const RlCode *code, int step, const RlFormula *formula, double flops,
-                          GArray *shares);
+void rl_listing_spread_flops(const RlListing *code, int step, const RlFormula *formula,
+                             double flops, GArray *shares);
 
 /* Arithmetic that the hardware miscounts. */
 typedef enum { RL_MISCOUNT_MASKED = 1, RL_MISCOUNT_X87 = 2 } RlMiscount;
 
 /* That which is in the basic block of `step`. */
-RlMiscount rl_code_miscounts(const RlCode *code, int step);
+RlMiscount rl_listing_miscounts(const RlListing *code, int step);
 
 /* Sets the mix and the operations of a scope whose FLOPs are known, and the precisions too unless
  * counters gave them. Does nothing if `shares` explain too few of those FLOPs. */

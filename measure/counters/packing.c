@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-RlBinding rl_binding_to_kind(const RlPlan *plan, int kind)
+RlBinding rl_binding_to_kind(const RlPmuPlan *plan, int kind)
 {
     RlBinding binding = {0};
     cpu_set_t wanted[G_N_ELEMENTS(binding.before)] = {0};
@@ -24,7 +24,7 @@ void rl_binding_clear(RlBinding *binding)
 }
 
 /* A group that is too big either fails to open, or opens and never runs. */
-static bool group_runs(const RlPlan *plan, int leader)
+static bool group_runs(const RlPmuPlan *plan, int leader)
 {
     g_autofree int *descriptors = g_new(int, plan->counters->len);
     uint64_t count_and_running[2] = {0};
@@ -32,9 +32,9 @@ static bool group_runs(const RlPlan *plan, int leader)
     int size = 0;
 
     for (int i = leader; i < (int)plan->counters->len && opened; i++) {
-        struct perf_event_attr attr = rl_plan_counter(plan, i)->attr;
+        struct perf_event_attr attr = rl_pmu_plan_counter(plan, i)->attr;
 
-        if (rl_plan_counter(plan, i)->leader != leader)
+        if (rl_pmu_plan_counter(plan, i)->leader != leader)
             continue;
         attr.disabled = size == 0;
         attr.sample_period = 0;
@@ -50,22 +50,22 @@ static bool group_runs(const RlPlan *plan, int leader)
     return count_and_running[1] > 0;
 }
 
-static bool leads_group(const RlPlan *plan, int index, int kind)
+static bool leads_group(const RlPmuPlan *plan, int index, int kind)
 {
-    const RlCounter *counter = rl_plan_counter(plan, index);
+    const RlCounter *counter = rl_pmu_plan_counter(plan, index);
 
     return counter->leader == index && counter->on_core && counter->kind == kind &&
            !counter->attr.pinned;
 }
 
 /* Each counter starts as a group of its own, and joins the first earlier one that has room. */
-static int pack_kind(RlPlan *plan, int kind)
+static int pack_kind(RlPmuPlan *plan, int kind)
 {
     g_auto(RlBinding) binding = rl_binding_to_kind(plan, kind);
     int groups = 0;
 
     for (int i = 0; i < (int)plan->counters->len; i++) {
-        RlCounter *counter = rl_plan_counter(plan, i);
+        RlCounter *counter = rl_pmu_plan_counter(plan, i);
 
         if (!leads_group(plan, i, kind))
             continue;
@@ -77,23 +77,23 @@ static int pack_kind(RlPlan *plan, int kind)
     return groups;
 }
 
-static void use(RlPlan *plan, int index)
+static void use(RlPmuPlan *plan, int index)
 {
-    rl_plan_counter(plan, index)->leader = index;
+    rl_pmu_plan_counter(plan, index)->leader = index;
 }
 
-int rl_plan_pack(RlPlan *plan)
+int rl_pmu_plan_pack(RlPmuPlan *plan)
 {
     int most_groups = 0;
 
     for (int i = 0; i < (int)plan->counters->len; i++)
-        rl_plan_counter(plan, i)->leader = RL_UNUSED;
+        rl_pmu_plan_counter(plan, i)->leader = RL_UNUSED;
     use(plan, RL_CLOCK_COUNTER);
     for (int kind = 0; kind < plan->kind_count; kind++)
         use(plan, plan->kinds[kind].presence);
     for (guint f = 0; f < plan->formulas->len; f++)
-        for (guint i = 0; i < rl_plan_formula(plan, f)->terms->len; i++)
-            use(plan, g_array_index(rl_plan_formula(plan, f)->terms, RlTerm, i).event);
+        for (guint i = 0; i < rl_pmu_plan_formula(plan, f)->terms->len; i++)
+            use(plan, g_array_index(rl_pmu_plan_formula(plan, f)->terms, RlTerm, i).event);
 
     for (int kind = RL_NO_KIND; kind < plan->kind_count; kind++) {
         int groups = pack_kind(plan, kind);

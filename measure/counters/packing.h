@@ -8,7 +8,7 @@
 #include "measure/counters/plan.h"
 
 /* Sets every counter's `leader`. Returns the most groups that take turns on one kind of core. */
-int rl_plan_pack(RlPlan *plan);
+int rl_pmu_plan_pack(RlPmuPlan *plan);
 
 /* Keeps the calling thread on one kind of core until it is cleared. */
 typedef struct {
@@ -17,6 +17,6 @@ typedef struct {
 } RlBinding;
 
 /* Does nothing for RL_NO_KIND, or if none of those cores is allowed. */
-RlBinding rl_binding_to_kind(const RlPlan *plan, int kind);
+RlBinding rl_binding_to_kind(const RlPmuPlan *plan, int kind);
 void rl_binding_clear(RlBinding *binding);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RlBinding, rl_binding_clear)

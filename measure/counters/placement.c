@@ -44,10 +44,10 @@ static bool happens_only_in_kernel(const struct perf_event_attr *attr)
              attr->config == PERF_COUNT_SW_CPU_MIGRATIONS || attr->config > PERF_COUNT_SW_DUMMY));
 }
 
-static int find_counter(const RlPlan *plan, const RlCounter *counter)
+static int find_counter(const RlPmuPlan *plan, const RlCounter *counter)
 {
     for (int i = 0; i < (int)plan->counters->len; i++) {
-        const RlCounter *known = rl_plan_counter(plan, i);
+        const RlCounter *known = rl_pmu_plan_counter(plan, i);
 
         if (known->cpu == counter->cpu && known->without_kernel == counter->without_kernel &&
             memcmp((const char *)&known->attr, (const char *)&counter->attr, known->attr.size) == 0)
@@ -56,7 +56,7 @@ static int find_counter(const RlPlan *plan, const RlCounter *counter)
     return RL_NO_EVENT;
 }
 
-static RlObstacle add_counter(RlPlan *plan, RlCounter counter, GArray *terms)
+static RlObstacle add_counter(RlPmuPlan *plan, RlCounter counter, GArray *terms)
 {
     bool socket_wide = counter.cpu != RL_ANY_CPU;
     RlTerm term = {.event = find_counter(plan, &counter), .weight = 1};
@@ -81,7 +81,8 @@ static RlObstacle add_counter(RlPlan *plan, RlCounter counter, GArray *terms)
 }
 
 /* Other CPUs lead to the same instance, so only those in its mask are opened. */
-static RlObstacle place_on_sockets(RlPlan *plan, RlCounter counter, const RlPmu *pmu, GArray *terms)
+static RlObstacle place_on_sockets(RlPmuPlan *plan, RlCounter counter, const RlPmu *pmu,
+                                   GArray *terms)
 {
     g_autoptr(GArray) cpus = rl_system_parse_list(pmu->cpus);
     RlObstacle obstacle = cpus->len ? no_obstacle : rl_obstacle_absent;
@@ -100,7 +101,7 @@ static bool is_generic(const struct perf_event_attr *attr)
     return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
 }
 
-static RlCounter on_core(const RlPlan *plan, RlCounter counter, int kind)
+static RlCounter on_core(const RlPmuPlan *plan, RlCounter counter, int kind)
 {
     counter.on_core = true;
     counter.attr.exclude_guest = 1; /* Apple's driver demands it */
@@ -110,7 +111,7 @@ static RlCounter on_core(const RlPlan *plan, RlCounter counter, int kind)
     return counter;
 }
 
-static RlObstacle place_on_cores(RlPlan *plan, RlCounter counter, GArray *terms)
+static RlObstacle place_on_cores(RlPmuPlan *plan, RlCounter counter, GArray *terms)
 {
     RlObstacle obstacle = rl_obstacle_absent;
 
@@ -128,7 +129,7 @@ static RlObstacle place_on_cores(RlPlan *plan, RlCounter counter, GArray *terms)
     return obstacle;
 }
 
-static RlObstacle place(RlPlan *plan, RlCounter counter, GArray *terms)
+static RlObstacle place(RlPmuPlan *plan, RlCounter counter, GArray *terms)
 {
     bool core = is_generic(&counter.attr) || counter.attr.type == PERF_TYPE_RAW;
 
@@ -152,7 +153,7 @@ static const char *encode_name(const char *name, RlCounter *counter)
     return why_not;
 }
 
-static RlObstacle place_papi(RlPlan *plan, RlCounter model, const char *name, GArray *terms)
+static RlObstacle place_papi(RlPmuPlan *plan, RlCounter model, const char *name, GArray *terms)
 {
     g_autoptr(GPtrArray) natives = g_ptr_array_new_with_free_func(g_free);
     const char *why_not;
@@ -190,7 +191,7 @@ static bool encode_for_pmu(const RlEventSpec *event, const RlPmu *pmu, struct pe
     return event->raw != NULL;
 }
 
-static RlObstacle place_on_pmus(RlPlan *plan, RlCounter model, const RlEventSpec *event,
+static RlObstacle place_on_pmus(RlPmuPlan *plan, RlCounter model, const RlEventSpec *event,
                                 GArray *terms)
 {
     RlObstacle obstacle = rl_obstacle_absent;
@@ -224,7 +225,7 @@ static bool encode_in_tables(const char *tables, const char *name, RlCounter *co
     return false;
 }
 
-RlObstacle rl_place_event(RlPlan *plan, const RlRecipe *recipe, const RlEventSpec *event,
+RlObstacle rl_place_event(RlPmuPlan *plan, const RlRecipe *recipe, const RlEventSpec *event,
                           GArray *terms)
 {
     const char *name = event->libpfm ? event->libpfm : event->sysfs ? event->sysfs : event->name;
@@ -261,7 +262,7 @@ RlObstacle rl_place_event(RlPlan *plan, const RlRecipe *recipe, const RlEventSpe
                    : place(plan, counter, terms);
 }
 
-RlObstacle rl_place_named(RlPlan *plan, const char *name, GArray *terms)
+RlObstacle rl_place_named(RlPmuPlan *plan, const char *name, GArray *terms)
 {
     RlCounter counter = user_mode_counter(name);
 
@@ -280,7 +281,7 @@ RlObstacle rl_place_named(RlPlan *plan, const char *name, GArray *terms)
                        "libpfm4 says '%s', and %s", why_not, papi_why_not);
 }
 
-void rl_place_references(RlPlan *plan)
+void rl_place_references(RlPmuPlan *plan)
 {
     RlCounter clock = user_mode_counter("task-clock");
     RlCounter instructions = user_mode_counter("instructions");

@@ -4,12 +4,12 @@
 #include "measure/counters/plan.h"
 
 /* Both append RlTerms over the plan's counters, adding those that it lacks, or say why not. */
-RlObstacle rl_place_event(RlPlan *plan, const RlRecipe *recipe, const RlEventSpec *event,
+RlObstacle rl_place_event(RlPmuPlan *plan, const RlRecipe *recipe, const RlEventSpec *event,
                           GArray *terms);
-RlObstacle rl_place_named(RlPlan *plan, const char *name, GArray *terms);
+RlObstacle rl_place_named(RlPmuPlan *plan, const char *name, GArray *terms);
 
 /* Adds the clock and each kind of core's presence counter, and sets `plan->core`. */
-void rl_place_references(RlPlan *plan);
+void rl_place_references(RlPmuPlan *plan);
 
 /* Opens and closes it. Returns 0 or the errno. */
 int rl_try_counter(const RlCounter *counter);

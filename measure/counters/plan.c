@@ -8,19 +8,19 @@
 static const char no_event_fix[] = "none for the counters; the instrument engine does without them";
 
 /* The kinds of core that have no counter among these. */
-static unsigned blind_kinds(const RlPlan *plan, const GArray *terms)
+static unsigned blind_kinds(const RlPmuPlan *plan, const GArray *terms)
 {
     unsigned covered = 0;
 
     for (guint i = 0; i < terms->len; i++) {
-        int kind = rl_plan_counter(plan, g_array_index(terms, RlTerm, i).event)->kind;
+        int kind = rl_pmu_plan_counter(plan, g_array_index(terms, RlTerm, i).event)->kind;
 
         covered |= kind == RL_NO_KIND ? ~0U : 1U << kind;
     }
     return ~covered & ((1U << plan->kind_count) - 1);
 }
 
-static RlObstacle add_formula(RlPlan *plan, const RlRecipe *recipe, const RlFormula *source)
+static RlObstacle add_formula(RlPmuPlan *plan, const RlRecipe *recipe, const RlFormula *source)
 {
     RlFormula formula = *source;
 
@@ -36,23 +36,24 @@ static RlObstacle add_formula(RlPlan *plan, const RlRecipe *recipe, const RlForm
             return obstacle;
         rl_terms_add(formula.terms, placed,
                      term.weight * (term.per_vector ? rl_system_vector_scale() : 1));
-        rl_plan_formula(plan, plan->formulas->len - 1)->blind_kinds |= blind_kinds(plan, placed);
+        rl_pmu_plan_formula(plan, plan->formulas->len - 1)->blind_kinds |=
+            blind_kinds(plan, placed);
     }
     return (RlObstacle){0};
 }
 
-static const char *check_key(const RlPlan *plan, const RlRecipe *recipe, RlQuantity quantity)
+static const char *check_key(const RlPmuPlan *plan, const RlRecipe *recipe, RlQuantity quantity)
 {
     g_autofree char *kernel = rl_system_line("proc/sys/kernel/osrelease");
     g_autoptr(GString) facts = g_string_new(plan->cpu_id);
 
     g_string_append_printf(facts, " %s", kernel ? kernel : "");
     for (guint f = 0; f < plan->formulas->len; f++) {
-        const RlFormula *formula = rl_plan_formula(plan, f);
+        const RlFormula *formula = rl_pmu_plan_formula(plan, f);
 
         for (guint i = 0; formula->quantity == quantity && i < formula->terms->len; i++) {
             RlTerm term = g_array_index(formula->terms, RlTerm, i);
-            const struct perf_event_attr *attr = &rl_plan_counter(plan, term.event)->attr;
+            const struct perf_event_attr *attr = &rl_pmu_plan_counter(plan, term.event)->attr;
 
             g_string_append_printf(facts, " %s %a %" PRIx64 " %" PRIx64, formula->name, term.weight,
                                    (uint64_t)attr->config, (uint64_t)attr->config1);
@@ -62,15 +63,15 @@ static const char *check_key(const RlPlan *plan, const RlRecipe *recipe, RlQuant
     return rl_interned("%s@%.8s", recipe->name, digest);
 }
 
-void rl_plan_drop(RlPlan *plan, RlQuantity quantity, RlObstacle why)
+void rl_pmu_plan_drop(RlPmuPlan *plan, RlQuantity quantity, RlObstacle why)
 {
     for (guint i = plan->formulas->len; i-- > 0;)
-        if (rl_plan_formula(plan, i)->quantity == quantity)
+        if (rl_pmu_plan_formula(plan, i)->quantity == quantity)
             g_array_remove_index(plan->formulas, i);
     plan->quantities[quantity].obstacle = why;
 }
 
-RlObstacle rl_plan_flops_obstacle(const RlPlan *plan)
+RlObstacle rl_pmu_plan_flops_obstacle(const RlPmuPlan *plan)
 {
     RlObstacle split = plan->quantities[RL_QUANTITY_SPLIT_FLOPS].obstacle;
     RlObstacle together = plan->quantities[RL_QUANTITY_FLOPS].obstacle;
@@ -78,15 +79,15 @@ RlObstacle rl_plan_flops_obstacle(const RlPlan *plan)
     return split.cause && (!together.cause || split.fix == no_event_fix) ? together : split;
 }
 
-RlObstacle rl_plan_clock_obstacle(const RlPlan *plan)
+RlObstacle rl_pmu_plan_clock_obstacle(const RlPmuPlan *plan)
 {
-    const RlCounter *clock = rl_plan_counter(plan, RL_CLOCK_COUNTER);
+    const RlCounter *clock = rl_pmu_plan_counter(plan, RL_CLOCK_COUNTER);
     int refusal = rl_try_counter(clock);
 
     return refusal ? rl_obstacle_of_event(refusal, clock->name, false) : (RlObstacle){0};
 }
 
-static RlObstacle why_no_formula(const RlPlan *plan, const RlRecipe *recipe, RlQuantity quantity)
+static RlObstacle why_no_formula(const RlPmuPlan *plan, const RlRecipe *recipe, RlQuantity quantity)
 {
     if (plan->core.cause)
         return plan->core;
@@ -94,7 +95,7 @@ static RlObstacle why_no_formula(const RlPlan *plan, const RlRecipe *recipe, RlQ
                        rl_quantities[quantity].label);
 }
 
-static void add_quantity(RlPlan *plan, const RlRecipe *recipe, RlQuantity quantity)
+static void add_quantity(RlPmuPlan *plan, const RlRecipe *recipe, RlQuantity quantity)
 {
     guint formulas_before = plan->formulas->len;
     RlObstacle obstacle = {0};
@@ -111,17 +112,17 @@ static void add_quantity(RlPlan *plan, const RlRecipe *recipe, RlQuantity quanti
 
     plan->quantities[quantity] = (RlPlannedQuantity){.recipe = recipe};
     if (obstacle.cause)
-        rl_plan_drop(plan, quantity, obstacle);
+        rl_pmu_plan_drop(plan, quantity, obstacle);
     else
         plan->quantities[quantity].key = check_key(plan, recipe, quantity);
 }
 
-static bool applies(const RlPlan *plan, const RlRecipe *recipe, RlRecipeKind kind)
+static bool applies(const RlPmuPlan *plan, const RlRecipe *recipe, RlRecipeKind kind)
 {
     return recipe->kind == kind && rl_recipe_pattern_matches(recipe->cpus, plan->cpu_id);
 }
 
-static const RlRecipe *first_recipe(const RlPlan *plan, RlRecipeKind kind)
+static const RlRecipe *first_recipe(const RlPmuPlan *plan, RlRecipeKind kind)
 {
     for (guint i = 0; i < plan->book->recipes->len; i++)
         if (applies(plan, plan->book->recipes->pdata[i], kind))
@@ -129,7 +130,7 @@ static const RlRecipe *first_recipe(const RlPlan *plan, RlRecipeKind kind)
     return NULL;
 }
 
-static void add_core_quantities(RlPlan *plan)
+static void add_core_quantities(RlPmuPlan *plan)
 {
     plan->cpu_recipe = first_recipe(plan, RL_RECIPE_CPU);
     if (!plan->cpu_recipe)
@@ -138,14 +139,14 @@ static void add_core_quantities(RlPlan *plan)
         if (plan->cpu_recipe)
             add_quantity(plan, plan->cpu_recipe, quantity);
         else
-            rl_plan_drop(plan, quantity,
-                         rl_obstacle("write a recipe, as docs/adding-a-cpu.md shows",
-                                     "this CPU (%s) has no recipe", plan->cpu_id));
+            rl_pmu_plan_drop(plan, quantity,
+                             rl_obstacle("write a recipe, as docs/adding-a-cpu.md shows",
+                                         "this CPU (%s) has no recipe", plan->cpu_id));
     }
 }
 
 /* Several kinds of PMU can see the same traffic, so only the first that is there is used. */
-static void add_memory_controllers(RlPlan *plan)
+static void add_memory_controllers(RlPmuPlan *plan)
 {
     RlPlannedQuantity *planned = &plan->quantities[RL_QUANTITY_UNCORE];
 
@@ -164,7 +165,7 @@ static void add_memory_controllers(RlPlan *plan)
                      "modprobe' (intel-uncore, amd-uncore, arm-cmn or nvidia_cspmu)"}};
 }
 
-static void find_core_kinds(RlPlan *plan)
+static void find_core_kinds(RlPmuPlan *plan)
 {
     for (guint i = 0; i < plan->pmus->len && plan->kind_count < RL_MOST_KINDS; i++) {
         const RlPmu *pmu = plan->pmus->pdata[i];
@@ -176,15 +177,15 @@ static void find_core_kinds(RlPlan *plan)
         plan->kind_count = 0;
 }
 
-RlPlan *rl_plan_new(RlRecipeBook *book)
+RlPmuPlan *rl_pmu_plan_new(RlRecipeBook *book)
 {
-    RlPlan *plan = g_new(RlPlan, 1);
+    RlPmuPlan *plan = g_new(RlPmuPlan, 1);
 
-    *plan = (RlPlan){.book = book,
-                     .pmus = rl_system_pmus(),
-                     .cpu_id = rl_system_cpu_id(),
-                     .counters = g_array_new(FALSE, FALSE, sizeof(RlCounter)),
-                     .formulas = rl_formulas_new()};
+    *plan = (RlPmuPlan){.book = book,
+                        .pmus = rl_system_pmus(),
+                        .cpu_id = rl_system_cpu_id(),
+                        .counters = g_array_new(FALSE, FALSE, sizeof(RlCounter)),
+                        .formulas = rl_formulas_new()};
     find_core_kinds(plan);
     rl_place_references(plan);
     add_core_quantities(plan);
@@ -192,14 +193,14 @@ RlPlan *rl_plan_new(RlRecipeBook *book)
     return plan;
 }
 
-bool rl_plan_add_named(RlPlan *plan, const char *name, GError **error)
+bool rl_pmu_plan_add_named(RlPmuPlan *plan, const char *name, GError **error)
 {
     g_autoptr(GArray) terms = g_array_new(FALSE, FALSE, sizeof(RlTerm));
 
     name = rl_interned("%s", name);
     for (guint i = 0; i < plan->formulas->len; i++)
-        if (rl_plan_formula(plan, i)->quantity == RL_QUANTITY_NAMED &&
-            rl_plan_formula(plan, i)->name == name)
+        if (rl_pmu_plan_formula(plan, i)->quantity == RL_QUANTITY_NAMED &&
+            rl_pmu_plan_formula(plan, i)->name == name)
             return true;
 
     RlObstacle obstacle = rl_place_named(plan, name, terms);
@@ -217,7 +218,7 @@ bool rl_plan_add_named(RlPlan *plan, const char *name, GError **error)
     return true;
 }
 
-void rl_plan_free(RlPlan *plan)
+void rl_pmu_plan_free(RlPmuPlan *plan)
 {
     if (!plan)
         return;

@@ -15,7 +15,7 @@ typedef struct {
     bool on_core;                /* takes one of the core PMU's few counters */
     bool without_kernel;         /* kernel mode was wanted, and is not permitted */
     int kind;                    /* of core, on a hybrid CPU; otherwise RL_NO_KIND */
-    int leader;                  /* after rl_plan_pack: the first of its group, or RL_UNUSED */
+    int leader;                  /* after rl_pmu_plan_pack: the first of its group, or RL_UNUSED */
 } RlCounter;
 
 /* One of a hybrid CPU's kinds of core. Time on another kind looks like multiplexing, so a pinned
@@ -31,7 +31,7 @@ typedef struct {
     const char *key;     /* for RlCounterCheck.recipe; changes with the events, CPU and kernel */
 } RlPlannedQuantity;
 
-typedef struct RlPlan {
+typedef struct RlPmuPlan {
     RlRecipeBook *book;
     GPtrArray *pmus; /* RlPmu */
     char *cpu_id;
@@ -42,35 +42,35 @@ typedef struct RlPlan {
     GArray *counters; /* RlCounter; the first is the CPU time of the threads */
     GArray *formulas; /* RlFormula, over `counters` */
     RlPlannedQuantity quantities[RL_QUANTITY_COUNT];
-} RlPlan;
+} RlPmuPlan;
 
 /* Takes the book. */
-RlPlan *rl_plan_new(RlRecipeBook *book);
-void rl_plan_free(RlPlan *plan);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlPlan, rl_plan_free)
+RlPmuPlan *rl_pmu_plan_new(RlRecipeBook *book);
+void rl_pmu_plan_free(RlPmuPlan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlPmuPlan, rl_pmu_plan_free)
 
 /* Adds a libpfm4 or PAPI event as a formula of its own. */
-bool rl_plan_add_named(RlPlan *plan, const char *name, GError **error);
+bool rl_pmu_plan_add_named(RlPmuPlan *plan, const char *name, GError **error);
 
-void rl_plan_drop(RlPlan *plan, RlQuantity quantity, RlObstacle why);
+void rl_pmu_plan_drop(RlPmuPlan *plan, RlQuantity quantity, RlObstacle why);
 
 /* Of the obstacles to the two ways of counting FLOPs, the one to tell; none if either works. */
-RlObstacle rl_plan_flops_obstacle(const RlPlan *plan);
+RlObstacle rl_pmu_plan_flops_obstacle(const RlPmuPlan *plan);
 
 /* The obstacle to every event, those in software included. Takes milliseconds to find out. */
-RlObstacle rl_plan_clock_obstacle(const RlPlan *plan);
+RlObstacle rl_pmu_plan_clock_obstacle(const RlPmuPlan *plan);
 
-static inline RlCounter *rl_plan_counter(const RlPlan *plan, int index)
+static inline RlCounter *rl_pmu_plan_counter(const RlPmuPlan *plan, int index)
 {
     return &g_array_index(plan->counters, RlCounter, index);
 }
 
-static inline RlFormula *rl_plan_formula(const RlPlan *plan, guint index)
+static inline RlFormula *rl_pmu_plan_formula(const RlPmuPlan *plan, guint index)
 {
     return &g_array_index(plan->formulas, RlFormula, index);
 }
 
-static inline bool rl_plan_has(const RlPlan *plan, RlQuantity quantity)
+static inline bool rl_pmu_plan_has(const RlPmuPlan *plan, RlQuantity quantity)
 {
     return !plan->quantities[quantity].obstacle.cause;
 }

@@ -24,7 +24,7 @@ typedef struct {
 } Source;
 
 struct RlSampler {
-    const RlPlan *plan;
+    const RlPmuPlan *plan;
     GArray *descriptors; /* int */
     GArray *rings;       /* Ring, one for each CPU */
     GHashTable *sources; /* Source, by id */
@@ -61,10 +61,10 @@ bool rl_sampler_covers(const RlCounter *counter)
     return counter->leader != RL_UNUSED && counter->cpu == RL_ANY_CPU && !counter->attr.pinned;
 }
 
-static uint64_t fixed_period(const RlPlan *plan, int counter)
+static uint64_t fixed_period(const RlPmuPlan *plan, int counter)
 {
     return counter == RL_CLOCK_COUNTER ? RL_CLOCK_PERIOD_NS
-                                       : rl_plan_counter(plan, counter)->attr.sample_period;
+                                       : rl_pmu_plan_counter(plan, counter)->attr.sample_period;
 }
 
 static void take_sample(RlSampler *sampler, const struct perf_event_header *header)
@@ -183,9 +183,9 @@ static void *collect_until_stopped(void *data)
     return NULL;
 }
 
-static struct perf_event_attr sampling_attr(const RlPlan *plan, int index, int most_per_second)
+static struct perf_event_attr sampling_attr(const RlPmuPlan *plan, int index, int most_per_second)
 {
-    const RlCounter *counter = rl_plan_counter(plan, index);
+    const RlCounter *counter = rl_pmu_plan_counter(plan, index);
     struct perf_event_attr attr = counter->attr;
 
     attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
@@ -224,7 +224,7 @@ static bool map_ring(RlSampler *sampler, int descriptor, GError **error)
                    g_strerror(errno));
 }
 
-static bool runs_on(const RlPlan *plan, const RlCounter *counter, int cpu)
+static bool runs_on(const RlPmuPlan *plan, const RlCounter *counter, int cpu)
 {
     if (counter->kind == RL_NO_KIND)
         return true;
@@ -239,11 +239,11 @@ static bool runs_on(const RlPlan *plan, const RlCounter *counter, int cpu)
 /* An inherited event can have a ring only if it is tied to one CPU. The clock owns that ring. */
 static bool open_on_cpu(RlSampler *sampler, pid_t pid, int cpu, int most_per_second, GError **error)
 {
-    const RlPlan *plan = sampler->plan;
+    const RlPmuPlan *plan = sampler->plan;
     g_autofree int *opened = g_new0(int, plan->counters->len);
 
     for (int i = 0; i < sampler->profile->counters; i++) {
-        const RlCounter *counter = rl_plan_counter(plan, i);
+        const RlCounter *counter = rl_pmu_plan_counter(plan, i);
         Source source = {.counter = i};
 
         if (!rl_sampler_covers(counter) || !runs_on(plan, counter, cpu))
@@ -267,7 +267,7 @@ static bool open_on_cpu(RlSampler *sampler, pid_t pid, int cpu, int most_per_sec
     return true;
 }
 
-RlSampler *rl_sampler_start(const RlPlan *plan, pid_t pid, GError **error)
+RlSampler *rl_sampler_start(const RlPmuPlan *plan, pid_t pid, GError **error)
 {
     g_autofree char *online = rl_system_line("sys/devices/system/cpu/online");
     g_autofree char *assumed = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
@@ -277,7 +277,7 @@ RlSampler *rl_sampler_start(const RlPlan *plan, pid_t pid, GError **error)
     RlSampler *sampler = g_new(RlSampler, 1);
     bool opened = true;
 
-    while (!rl_sampler_covers(rl_plan_counter(plan, counters - 1)))
+    while (!rl_sampler_covers(rl_pmu_plan_counter(plan, counters - 1)))
         counters--;
     *sampler =
         (RlSampler){.plan = plan,

@@ -12,7 +12,7 @@ enum { RL_CLOCK_PERIOD_NS = 2004001 };
 typedef struct RlSampler RlSampler;
 
 /* `pid` is a held child. A thread of ours empties the kernel's buffers until rl_sampler_finish. */
-RlSampler *rl_sampler_start(const RlPlan *plan, pid_t pid, GError **error);
+RlSampler *rl_sampler_start(const RlPmuPlan *plan, pid_t pid, GError **error);
 
 /* Frees the sampler. The profile's counters are the plan's, up to the last that is sampled. */
 RlProfile *rl_sampler_finish(RlSampler *sampler);

@@ -49,14 +49,14 @@ static bool is_vague(RlCount own, RlCount program)
  * the one for L3 where nearly all of that traffic went on to DRAM. */
 static void apportion_dram(const RlWhole *whole, const RlCount *values, RlScope *scope)
 {
-    const RlPlan *plan = whole->plan;
+    const RlPmuPlan *plan = whole->plan;
     g_autofree RlCount *totals = rl_estimate_formulas(plan, whole->totals);
     g_autoptr(RlScope) uncore = rl_scope_new(RL_SCOPE_PROGRAM, "");
 
     if (rl_estimate_uncore(plan, totals, uncore))
         return;
     double dram = (double)uncore->bytes[RL_DRAM].value;
-    RlQuantity guide = rl_plan_has(plan, RL_QUANTITY_DRAM) ? RL_QUANTITY_DRAM : RL_QUANTITY_L3;
+    RlQuantity guide = rl_pmu_plan_has(plan, RL_QUANTITY_DRAM) ? RL_QUANTITY_DRAM : RL_QUANTITY_L3;
     RlCount own = rl_figures_total(plan->formulas, values, guide);
     RlCount all = rl_figures_total(plan->formulas, totals, guide);
 
@@ -120,11 +120,11 @@ static void set_time(const RlWhole *whole, RlWeight clock, RlScope *scope)
 
 void rl_share_fill_scope(const RlWhole *whole, const RlWeight *weights, RlScope *scope)
 {
-    const RlPlan *plan = whole->plan;
+    const RlPmuPlan *plan = whole->plan;
     g_autofree RlEstimate *estimates = g_new(RlEstimate, plan->counters->len);
 
     for (int i = 0; i < (int)plan->counters->len; i++) {
-        const RlCounter *counter = rl_plan_counter(plan, i);
+        const RlCounter *counter = rl_pmu_plan_counter(plan, i);
 
         estimates[i] =
             rl_sampler_covers(counter) ? estimate_share(whole, i, weights[i]) : whole->totals[i];

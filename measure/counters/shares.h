@@ -7,7 +7,7 @@
 
 /* The whole run. */
 typedef struct {
-    const RlPlan *plan;
+    const RlPmuPlan *plan;
     const RlProfile *profile;
     const RlEstimate *totals; /* of each counter */
     const RlScope *program;   /* with its counted figures */

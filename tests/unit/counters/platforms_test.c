@@ -256,11 +256,11 @@ static void groups_fit_the_counters_that_are_really_free(void **state)
     scripted_x86("GenuineIntel", 6, 0x55); /* 13 events */
     g_autoptr(RlCounters) counters = scripted_trusted_counters(NULL);
 
-    assert_int_equal(rl_plan_pack(rl_counters_plan(counters)), 2);
+    assert_int_equal(rl_pmu_plan_pack(rl_counters_plan(counters)), 2);
     script.counters = script.free_counters = 4;
-    assert_int_equal(rl_plan_pack(rl_counters_plan(counters)), 4);
+    assert_int_equal(rl_pmu_plan_pack(rl_counters_plan(counters)), 4);
     script.free_counters = 3;
-    assert_int_equal(rl_plan_pack(rl_counters_plan(counters)), 5);
+    assert_int_equal(rl_pmu_plan_pack(rl_counters_plan(counters)), 5);
 
     g_autoptr(RlRun) run = scripted_run(&(Work){SECOND, {{RAW, 0x80c7, 2}}});
     assert_int_equal(run->program->flops.value, 32);

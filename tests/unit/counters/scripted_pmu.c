@@ -352,17 +352,17 @@ RlRun *scripted_run(const Work *work)
     return scripted_finish(counters, (double)work->ns * 1e-9);
 }
 
-char *describe_formulas(const RlPlan *plan)
+char *describe_formulas(const RlPmuPlan *plan)
 {
     GString *text = g_string_new(NULL);
 
     for (guint f = 0; f < plan->formulas->len; f++) {
-        const RlFormula *formula = rl_plan_formula(plan, f);
+        const RlFormula *formula = rl_pmu_plan_formula(plan, f);
 
         g_string_append(text, formula->name);
         for (guint i = 0; i < formula->terms->len; i++) {
             RlTerm term = g_array_index(formula->terms, RlTerm, i);
-            const struct perf_event_attr *attr = &rl_plan_counter(plan, term.event)->attr;
+            const struct perf_event_attr *attr = &rl_pmu_plan_counter(plan, term.event)->attr;
 
             assert_int_equal(attr->type, PERF_TYPE_RAW);
             assert_true(attr->exclude_kernel && !attr->exclude_user);

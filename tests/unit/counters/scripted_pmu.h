@@ -67,6 +67,6 @@ RlRun *scripted_finish(RlCounters *counters, double seconds);
 RlRun *scripted_run(const Work *work);
 
 /* Such as "flops.fp64.128 2*4c7;", for a plan of raw events in user mode. */
-char *describe_formulas(const RlPlan *plan);
+char *describe_formulas(const RlPmuPlan *plan);
 
 void assert_said(const GPtrArray *lines, const char *part);

@@ -22,7 +22,7 @@ static void cpu_without_a_recipe_gets_papis_presets(void **state)
     need_papi();
     scripted_x86("CentaurHauls", 7, 0x3b);
     g_autoptr(RlCounters) counters = rl_counters_new(NULL, NULL);
-    const RlPlan *plan = rl_counters_plan(counters);
+    const RlPmuPlan *plan = rl_counters_plan(counters);
     g_autofree char *formulas = describe_formulas(plan);
 
     assert_contains(formulas, "flops.fp64 1*1c7 2*4c7 4*10c7 8*40c7;"
