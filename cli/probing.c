@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/self_check.h"
 #include "model/machine_json.h"
 #include "probe/probe.h"
 #include "probe/store.h"
@@ -46,6 +47,11 @@ RlMachine *rl_cli_probe(bool thorough, GError **error)
         fputs(CLEAR_LINE, stderr);
     if (!machine)
         return NULL;
+
+    g_autoptr(GError) cause = NULL;
+
+    if (!rl_self_check_run(machine, &cause))
+        rl_cli_warn("the hardware counters were not checked: %s", cause->message);
     for (guint i = 0; i < machine->warnings->len; i++)
         rl_cli_warn("%s", (const char *)machine->warnings->pdata[i]);
     return machine;

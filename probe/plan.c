@@ -157,12 +157,12 @@ static GArray *choose_teams(const RlTopology *topology, int usable)
     return teams;
 }
 
-RlPlan *rl_plan_new(const RlTopology *topology, const RlCache caches[RL_DRAM],
-                    RlAllowance allowance, bool thorough)
+RlProbePlan *rl_probe_plan_new(const RlTopology *topology, const RlCache caches[RL_DRAM],
+                               RlAllowance allowance, bool thorough)
 {
     GArray *teams =
         choose_teams(topology, rl_allowance_usable_cpus(allowance, topology->cpu_count));
-    RlPlan *plan = g_new0(RlPlan, 1);
+    RlProbePlan *plan = g_new0(RlProbePlan, 1);
 
     plan->team_count = teams->len;
     plan->teams = (RlTeamPlan *)g_array_free(teams, FALSE);
@@ -194,7 +194,7 @@ RlPlan *rl_plan_new(const RlTopology *topology, const RlCache caches[RL_DRAM],
     return plan;
 }
 
-void rl_plan_free(RlPlan *plan)
+void rl_probe_plan_free(RlProbePlan *plan)
 {
     if (!plan)
         return;

@@ -27,10 +27,10 @@ typedef struct {
     RlTeamPlan *teams; /* one thread first, then those that search, then the others */
     int team_count;
     double seconds; /* with the sweep */
-} RlPlan;
+} RlProbePlan;
 
 /* `caches` are the first CPU's, with whatever a sweep has corrected. */
-RlPlan *rl_plan_new(const RlTopology *topology, const RlCache caches[RL_DRAM],
-                    RlAllowance allowance, bool thorough);
-void rl_plan_free(RlPlan *plan);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlPlan, rl_plan_free)
+RlProbePlan *rl_probe_plan_new(const RlTopology *topology, const RlCache caches[RL_DRAM],
+                               RlAllowance allowance, bool thorough);
+void rl_probe_plan_free(RlProbePlan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlProbePlan, rl_probe_plan_free)

@@ -49,8 +49,8 @@ static RlTeam *form_team(const Probe *probe, const RlTeamPlan *plan, GError **er
 static bool sweep_levels(Probe *probe, RlFeatures features, GError **error)
 {
     RlMachine *machine = probe->machine;
-    g_autoptr(RlPlan) plan =
-        rl_plan_new(probe->topology, machine->caches, probe->allowance, probe->options.thorough);
+    g_autoptr(RlProbePlan) plan = rl_probe_plan_new(probe->topology, machine->caches,
+                                                    probe->allowance, probe->options.thorough);
     const RlTeamPlan *alone = &plan->teams[0];
     RlStreamKernel kernel = rl_catalog_plain_stream(&rl_patterns[RL_PATTERN_READ], features);
     g_autoptr(GByteArray) bytes = g_byte_array_new();
@@ -136,7 +136,7 @@ static void record_latencies(RlMachine *machine, const RlTeamPlan *alone)
                 machine->sweep, alone->threads[0].working_set_bytes[level][RL_SMALL_SET]);
 }
 
-static void warn_of_memory(RlMachine *machine, const RlPlan *plan, int64_t memory_bytes)
+static void warn_of_memory(RlMachine *machine, const RlProbePlan *plan, int64_t memory_bytes)
 {
     bool short_of_memory = false;
     bool lacks_dram = false;
@@ -162,8 +162,8 @@ static void warn_of_memory(RlMachine *machine, const RlPlan *plan, int64_t memor
 static bool measure_teams(Probe *probe, GError **error)
 {
     RlMachine *machine = probe->machine;
-    g_autoptr(RlPlan) plan =
-        rl_plan_new(probe->topology, machine->caches, probe->allowance, probe->options.thorough);
+    g_autoptr(RlProbePlan) plan = rl_probe_plan_new(probe->topology, machine->caches,
+                                                    probe->allowance, probe->options.thorough);
 
     probe->spare_seconds = MIN(plan->seconds, probe->options.thorough ? 20 : 3);
     for (int i = 0; i < plan->team_count; i++)

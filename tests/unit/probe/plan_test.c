@@ -52,7 +52,7 @@ static void assert_order(const RlTopology *topology, const char *expected)
     assert_string_equal(order->str, expected);
 }
 
-static void assert_teams(const RlPlan *plan, const char *expected)
+static void assert_teams(const RlProbePlan *plan, const char *expected)
 {
     g_autoptr(GString) sizes = g_string_new(NULL);
 
@@ -77,7 +77,7 @@ static void only_allowed_cpus_are_used_and_counted(void **state G_GNUC_UNUSED)
 {
     g_autoptr(RlTopology) topology =
         restricted(synthetic("pack:2 numa:1 l3:2 core:2 pu:2"), "1-3,5");
-    g_autoptr(RlPlan) plan = rl_plan_new(topology, topology->caches, ample, false);
+    g_autoptr(RlProbePlan) plan = rl_probe_plan_new(topology, topology->caches, ample, false);
 
     assert_order(topology, "1 5 2 3");
     assert_string_equal(topology->cpu_list, "1-3,5");
@@ -117,7 +117,7 @@ static RlTopology *hybrid(void)
 static void fast_cores_come_first_and_each_kind_has_its_own_working_sets(void **state G_GNUC_UNUSED)
 {
     g_autoptr(RlTopology) topology = hybrid();
-    g_autoptr(RlPlan) plan = rl_plan_new(topology, topology->caches, ample, false);
+    g_autoptr(RlProbePlan) plan = rl_probe_plan_new(topology, topology->caches, ample, false);
     const RlThreadPlan *threads = plan->teams[1].threads;
 
     assert_order(topology, "8 16 0 2 4 6 9 17");
@@ -129,7 +129,7 @@ static void fast_cores_come_first_and_each_kind_has_its_own_working_sets(void **
 static void a_desktop_is_planned_within_three_seconds(void **state G_GNUC_UNUSED)
 {
     g_autoptr(RlTopology) topology = whole(DESKTOP);
-    g_autoptr(RlPlan) plan = rl_plan_new(topology, topology->caches, ample, false);
+    g_autoptr(RlProbePlan) plan = rl_probe_plan_new(topology, topology->caches, ample, false);
 
     assert_teams(plan, "1 8 16 2 4");
     assert_true(plan->seconds < 3);
@@ -144,7 +144,7 @@ static void the_largest_servers_are_planned_within_15_seconds(void **state G_GNU
 
         topology->caches[RL_L3].victim = true;
 
-        g_autoptr(RlPlan) plan = rl_plan_new(topology, topology->caches, ample, false);
+        g_autoptr(RlProbePlan) plan = rl_probe_plan_new(topology, topology->caches, ample, false);
 
         if (i == 0)
             assert_teams(plan, "1 384 768 2 4 8 16 32 64 128 256");
@@ -163,7 +163,7 @@ static void working_sets_overflow_the_level_above_and_fit_their_own(void **state
 
         topology->caches[RL_L3].victim = true;
 
-        g_autoptr(RlPlan) plan = rl_plan_new(topology, topology->caches, ample, false);
+        g_autoptr(RlProbePlan) plan = rl_probe_plan_new(topology, topology->caches, ample, false);
 
         for (const RlTeamPlan *team = plan->teams; team < plan->teams + plan->team_count; team++) {
             for (int level = 0; level < RL_DRAM; level++) {
@@ -189,10 +189,10 @@ static void working_sets_overflow_the_level_above_and_fit_their_own(void **state
 static void a_cpu_quota_limits_the_threads(void **state G_GNUC_UNUSED)
 {
     g_autoptr(RlTopology) topology = whole(TURIN_DENSE);
-    g_autoptr(RlPlan) some =
-        rl_plan_new(topology, topology->caches, (RlAllowance){5.5, 64 * GIB}, false);
-    g_autoptr(RlPlan) sliver =
-        rl_plan_new(topology, topology->caches, (RlAllowance){0.2, 64 * GIB}, false);
+    g_autoptr(RlProbePlan) some =
+        rl_probe_plan_new(topology, topology->caches, (RlAllowance){5.5, 64 * GIB}, false);
+    g_autoptr(RlProbePlan) sliver =
+        rl_probe_plan_new(topology, topology->caches, (RlAllowance){0.2, 64 * GIB}, false);
 
     assert_teams(some, "1 6 2 4");
     assert_teams(sliver, "1");
@@ -203,8 +203,8 @@ static void a_memory_limit_is_kept_even_at_the_cost_of_the_dram_roof(void **stat
     g_autoptr(RlTopology) topology = whole(DESKTOP);
 
     for (int64_t limit = 8 * MIB; limit <= 4 * GIB; limit *= 2) {
-        g_autoptr(RlPlan) plan =
-            rl_plan_new(topology, topology->caches, (RlAllowance){INFINITY, limit}, false);
+        g_autoptr(RlProbePlan) plan =
+            rl_probe_plan_new(topology, topology->caches, (RlAllowance){INFINITY, limit}, false);
 
         for (const RlTeamPlan *team = plan->teams; team < plan->teams + plan->team_count; team++) {
             int64_t used = 0;
@@ -226,7 +226,7 @@ static void working_sets_follow_the_sweep_and_not_the_report(void **state G_GNUC
     topology->caches[RL_L2].bytes = topology->caches[RL_L2].measured_bytes = MIB;
     topology->caches[RL_L3].bytes = topology->caches[RL_L3].measured_bytes = 32 * MIB;
 
-    g_autoptr(RlPlan) plan = rl_plan_new(topology, topology->caches, ample, false);
+    g_autoptr(RlProbePlan) plan = rl_probe_plan_new(topology, topology->caches, ample, false);
 
     assert_int_equal(plan->teams[0].threads[0].working_set_bytes[RL_L3][RL_LARGE_SET], 16 * MIB);
     assert_int_equal(plan->teams[1].threads[1].working_set_bytes[RL_L3][RL_LARGE_SET], 8 * MIB);
@@ -235,7 +235,7 @@ static void working_sets_follow_the_sweep_and_not_the_report(void **state G_GNUC
 static void a_level_that_does_not_exist_is_not_measured(void **state G_GNUC_UNUSED)
 {
     g_autoptr(RlTopology) topology = whole("l2:1(size=4MiB) l1d:4(size=32KiB) core:1 pu:1");
-    g_autoptr(RlPlan) plan = rl_plan_new(topology, topology->caches, ample, false);
+    g_autoptr(RlProbePlan) plan = rl_probe_plan_new(topology, topology->caches, ample, false);
 
     assert_true(plan->teams[0].has_level[RL_L2]);
     assert_false(plan->teams[0].has_level[RL_L3]);
