@@ -9,6 +9,15 @@ enum { MOST_CHARACTERS = 1000 };
 
 static GMutex lock;
 
+#ifdef __SANITIZE_ADDRESS__
+/* Fontconfig keeps offsets where the leak checker looks for pointers. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libfontconfig";
+}
+#endif
+
 static PangoLayout *new_layout(void)
 {
     g_autoptr(PangoFontMap) fonts = pango_cairo_font_map_new();

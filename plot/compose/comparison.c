@@ -56,7 +56,7 @@ static void add_pair(RlComposer *composer, RlJudge *judges[2], const RlScopePair
     RlSubject subject = {.name = rl_composer_name(composer, latest->scope),
                          .detail = describe_change(pair),
                          .scope = latest->scope,
-                         .share = latest->verdict.time_share,
+                         .share = NAN,
                          .arrow = ends[0].levels && ends[1].levels,
                          .ceiling = NAN};
     for (int side = 0; side < 2; side++) {
@@ -75,6 +75,7 @@ static void add_pair(RlComposer *composer, RlJudge *judges[2], const RlScopePair
         subject.main = subject.mark_count;
         subject.marks[subject.mark_count++] = mark;
         subject.flagged = end->verdict.above_roof;
+subject.share = fmax(subject.share, end->verdict.time_share);
         rl_composer_need_roofs(composer, rl_judge_run(judges[side]), &end->verdict, level,
                                machine_inks[side]);
     }

@@ -318,12 +318,7 @@ static void reports_of_any_run_hold_no_stray_numbers_or_control_characters(void 
     }
 }
 
-/* Fontconfig keeps offsets where the leak checker looks for pointers. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:libfontconfig";
-}
+
 
 int main(void)
 {
