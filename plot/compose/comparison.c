@@ -75,7 +75,7 @@ static void add_pair(RlComposer *composer, RlJudge *judges[2], const RlScopePair
         subject.main = subject.mark_count;
         subject.marks[subject.mark_count++] = mark;
         subject.flagged = end->verdict.above_roof;
-subject.share = fmax(subject.share, end->verdict.time_share);
+        subject.share = fmax(subject.share, end->verdict.time_share);
         rl_composer_need_roofs(composer, rl_judge_run(judges[side]), &end->verdict, level,
                                machine_inks[side]);
     }

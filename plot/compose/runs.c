@@ -164,6 +164,7 @@ static void gather_machine(RlComposer *composer, const RlMachine *machine, RlInk
 {
     RlRoofNeed need = {.machine = machine, .nodes = 1, .ink = ink};
 
+    g_assert(machine);
     for (guint i = 0; i < machine->compute->len; i++)
         need.precisions |= 1U << g_array_index(machine->compute, RlComputeRoof, i).precision;
     if (!alone)

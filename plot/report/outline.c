@@ -6,7 +6,7 @@
 #include "model/units.h"
 #include "plot/names.h"
 
-enum { MOST_LOOPS = 12, MOST_CALLERS = 3 };
+enum { MOST_LOOPS = 12, MOST_CALLERS = 3, MOST_CANDIDATES = 256 };
 
 /* Shares of the program's time or FLOPs. */
 static const double least_loop_share = 0.03;
@@ -156,32 +156,58 @@ static void add_code(Outline *outline)
     }
 }
 
-/* Functions whose callees do much of the arithmetic. Of a chain of wrappers, the innermost. */
+/* Its callees do much of the arithmetic, and it is more than another name for the program. */
+static bool is_caller(const RlRun *run, const RlScope *function)
+{
+    const RlScope *all = function->inclusive;
+
+    return all &&
+           RL_VALUE(all->flops) - RL_VALUE(function->flops) >
+               least_callee_share * RL_VALUE(run->program->flops) &&
+           (function->flops.value > 0 || rl_ranking_time_share(run, all) < 0.95);
+}
+
+static int by_inclusive_time(const void *left, const void *right)
+{
+    double one = (*(RlScope *const *)left)->inclusive->seconds.value;
+    double other = (*(RlScope *const *)right)->inclusive->seconds.value;
+
+    return (one > other) - (one < other);
+}
+
+static bool wraps_any(const RlScope *function, const GPtrArray *inner)
+{
+    for (guint i = 0; i < inner->len; i++) {
+        const RlScope *other = inner->pdata[i];
+
+        if (g_strcmp0(function->module, other->module) == 0 &&
+            fabs(RL_VALUE(function->inclusive->flops) / RL_VALUE(other->inclusive->flops) - 1) <
+                0.01)
+            return true;
+    }
+    return false;
+}
+
+/* Of a chain of wrappers within one module, only the innermost is listed. */
 static void add_callers(Outline *outline)
 {
     const RlRun *run = outline->digest->run;
     g_autoptr(GPtrArray) callers = g_ptr_array_new();
-    double whole = (double)run->program->flops.value;
-    int count = 0;
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
 
-    for (guint i = 0; i < run->functions->len; i++) {
-        const RlScope *function = run->functions->pdata[i];
-        double all = function->inclusive ? (double)function->inclusive->flops.value : 0;
+    for (guint i = 0; i < run->functions->len; i++)
+        if (is_caller(run, run->functions->pdata[i]))
+            g_ptr_array_add(callers, run->functions->pdata[i]);
+    g_ptr_array_sort(callers, by_inclusive_time);
+    for (guint i = 0; i < callers->len && kept->len < MOST_CANDIDATES; i++)
+        if (!wraps_any(callers->pdata[i], kept))
+            g_ptr_array_add(kept, callers->pdata[i]);
+    if (kept->len)
+        add_header(outline, "with callees");
+    for (guint i = 1; i <= MIN(kept->len, MOST_CALLERS); i++) {
+        const RlScope *function = kept->pdata[kept->len - i];
 
-        if (all - (double)function->flops.value > least_callee_share * whole &&
-            (all < 0.99 * whole || function->flops.value > 0))
-            g_ptr_array_add(callers, function->inclusive);
-    }
-    rl_ranking_sort(callers);
-    for (guint i = 0; i < callers->len && count < MOST_CALLERS; i++) {
-        const RlScope *caller = callers->pdata[i];
-        const RlScope *next = i + 1 < callers->len ? callers->pdata[i + 1] : NULL;
-
-        if (next && fabs((double)next->flops.value / (double)caller->flops.value - 1) < 0.01)
-            continue;
-        if (count++ == 0)
-            add_header(outline, "with callees");
-        add_row(outline, caller, caller->name, 0);
+        add_row(outline, function->inclusive, function->name, 0);
     }
 }
 

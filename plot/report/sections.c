@@ -46,7 +46,9 @@ static void warn_of_beaten_roofs(RlDocument *document, const RlDigest *digest)
         if (!verdict.above_roof)
             continue;
 
-        g_autofree char *name = named.name = rl_name_short(named.name, 60);
+        g_autofree char *name = rl_name_short(named.name, 60);
+        named.name = name;
+
         g_autofree char *text = rl_verdict_above_roof_warning(&verdict, &named, digest->run);
         warn(document, "warning", text);
         count++;

@@ -90,8 +90,8 @@ def random_scopes(count, seed=1):
             intensities.append(intensities[-1] * 10 ** chance.uniform(0, 0.8))
         limit = min(48, *(rate * each for rate, each in zip(GB_PER_S.values(), intensities)))
         flops = round(limit * 10 ** chance.uniform(-1.1, -0.03) * 1e9 * seconds)
-        scopes.append(scope(f"{chance.choice(words)}_{chance.choice(words)}_{index}", seconds, flops,
-                            [round(flops / each) for each in intensities],
+        name = f"{chance.choice(words)}_{chance.choice(words)}_{index}"
+        scopes.append(scope(name, seconds, flops, [round(flops / each) for each in intensities],
                             uncertainty={"seconds": seconds / 50}))
     return scopes
 

@@ -162,7 +162,8 @@ def test_hostile_names_stay_text_in_svg(roofline):
     for name in made_up.HOSTILE_NAMES[:-1]:
         assert made_up.printable(name) in shown
     assert "solve<…>(Grid const&)" in shown
-    tags = {node.tag.removeprefix(SVG) for node in ElementTree.parse(roofline.folder / "c.svg").iter()}
+    tree = ElementTree.parse(roofline.folder / "c.svg")
+    tags = {node.tag.removeprefix(SVG) for node in tree.iter()}
     assert tags <= {"svg", "defs", "g", "symbol", "path", "use", "rect", "text", "clipPath"}
 
 

@@ -318,8 +318,6 @@ static void reports_of_any_run_hold_no_stray_numbers_or_control_characters(void 
     }
 }
 
-
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
