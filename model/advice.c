@@ -402,7 +402,12 @@ static void check_latency(Case *it)
 
     if (!it->verdict.far_below)
         return;
-    if (is_bound_below_l1(it))
+    if (!RL_KNOWN(it->scope->bytes[RL_L1]))
+        advise(it, RL_ADVICE_HIDE_LATENCY, NAN,
+               "look for scalar code, chains of dependent operations and scattered loads; the "
+               "instrument engine tells them apart",
+               "it reaches only %s of its nearest roof", rl_units_percent(it->verdict.share).text);
+    else if (is_bound_below_l1(it) && !(it->verdict.compute.share >= least_arithmetic_share))
         check_memory_latency(it, saving);
     else if (it->verdict.compute.share >= least_arithmetic_share / 2)
         advise(it, RL_ADVICE_HIDE_LATENCY, saving,

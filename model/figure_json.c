@@ -163,7 +163,9 @@ void rl_figures_put(GString *out, const RlScope *scope, bool fixed)
     for (int i = 0; i < FIELD_COUNT; i++) {
         const char *inherited = inherited_note(figures, i);
 
-        if (figures[i].note != inherited && g_strcmp0(figures[i].note, inherited) != 0) {
+        /* An unknown figure that gives no reason has that of its main figure. */
+        if (figures[i].note != inherited && (figures[i].note || RL_KNOWN(figures[i])) &&
+            g_strcmp0(figures[i].note, inherited) != 0) {
             enter(out, &open, "note");
             rl_json_put_text(out, fields[i].path, figures[i].note);
         }

@@ -67,7 +67,7 @@ void rl_json_put_text(GString *out, const char *key, const char *text)
     *at++ = '"';
     for (; *from; from++) {
         if ((guchar)*from < ' ') {
-            at += g_snprintf(at, sizeof "\\u0000", "\\u%04x", *from);
+            at += g_snprintf(at, sizeof "\\u0000", *from == '\n' ? "\\n" : "\\u%04x", *from);
             continue;
         }
         if (*from == '"' || *from == '\\')
