@@ -59,6 +59,16 @@ bool rl_self_check_run(RlMachine *machine, GError **error)
     return counters != NULL;
 }
 
+/* With another machine's roofs, this one's checks still apply. */
+static void borrow_stored_checks(RlMachine *machine)
+{
+    g_autoptr(RlMachine) stored = rl_cli_stored_machine();
+
+    if (stored)
+        g_array_append_vals(machine->counter_checks, stored->counter_checks->data,
+                            stored->counter_checks->len);
+}
+
 RlCounters *rl_self_check_prepare_counters(RlMachine *machine, char *const *event_names,
                                            GError **error)
 {
@@ -66,6 +76,8 @@ RlCounters *rl_self_check_prepare_counters(RlMachine *machine, char *const *even
 
     if (!counters)
         return NULL;
+    if (rl_check_is_due(rl_counters_plan(counters), machine->counter_checks))
+        borrow_stored_checks(machine);
     if (rl_check_is_due(rl_counters_plan(counters), machine->counter_checks)) {
         rl_cli_inform("checking the hardware counters first; 'roofline probe' stores the outcome");
         check_or_warn(counters, machine);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "measure/counters/neighbourhood.h"
-#include "measure/counters/sampler.h"
 #include "measure/symbols/scopes.h"
 
 /* Below this share of every counter's samples, a function gets no loops and no source line. */
@@ -252,18 +251,18 @@ static void attribute_function(Attribution *attribution, const SampledFunction *
 static void measure_overlap(const Attribution *attribution)
 {
     const GArray *moments = attribution->whole->profile->moments;
+    double period_ns = (double)rl_clock_periods_ns[RL_CLOCK_COUNTER];
 
     for (guint i = 0; i < moments->len; i++) {
         RlMoment moment = g_array_index(moments, RlMoment, i);
 
         for (Account *account = attribution->innermost[moment.site]; account;
              account = account->outer) {
-            bool overlaps = account->thread_ns > 0 && moment.thread != account->last.thread &&
-                            moment.time_ns - account->last.time_ns < RL_CLOCK_PERIOD_NS;
+            double gap_ns = (double)(moment.time_ns - account->last.time_ns);
+            bool may_overlap = account->thread_ns > 0 && moment.thread != account->last.thread;
 
-            account->thread_ns += RL_CLOCK_PERIOD_NS;
-            account->wall_ns +=
-                overlaps ? (double)(moment.time_ns - account->last.time_ns) : RL_CLOCK_PERIOD_NS;
+            account->thread_ns += period_ns;
+            account->wall_ns += may_overlap ? MIN(gap_ns, period_ns) : period_ns;
             account->last = moment;
         }
     }

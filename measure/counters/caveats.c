@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "measure/counters/sampler.h"
 #include "model/units.h"
 
 static void name_recipes(const RlPmuPlan *plan, RlRun *run)
@@ -83,6 +82,15 @@ void rl_caveats_of_sampling(const RlProfile *profile, double user_seconds, RlRun
 
     rl_run_say(run->notes, "Functions and loops have their sampled shares of the counted totals. "
                            "Their time is in user mode, and spinning counts as work.");
+    for (int counter = 0; counter < profile->counters; counter++) {
+        if (profile->refusals[counter]) {
+            rl_run_say(run->warnings,
+                       "functions and loops lack the events that cannot be sampled: %s\n  fix: "
+                       "'--engine instrument' needs no sampling of events",
+                       profile->refusals[counter]);
+            break;
+        }
+    }
     if (profile->lost_records)
         rl_run_say(run->warnings,
                    "%" PRIu64 " samples were lost, so functions and loops may be off; the totals "
@@ -92,9 +100,10 @@ void rl_caveats_of_sampling(const RlProfile *profile, double user_seconds, RlRun
         rl_run_say(run->warnings,
                    "the kernel throttled sampling, so functions and loops may be off; the totals "
                    "are not\n  fix: raise kernel.perf_event_max_sample_rate");
-    if (!profile->lost_records && user_seconds > 0.1 && sampled_seconds < 0.7 * user_seconds)
+    if (!profile->lost_records && sampled_seconds < 0.85 * user_seconds - 0.05)
         rl_run_say(run->warnings,
-                   "samples cover only %s of the time in user mode, as happens when threads live "
-                   "for under 2 ms\n  fix: '--engine instrument' sees every function",
+                   "samples cover only %s of the time in user mode: threads lived for under 4 ms, "
+                   "or left the CPUs that the command started with\n"
+                   "  fix: '--engine instrument' sees every function",
                    rl_units_percent(sampled_seconds / user_seconds).text);
 }

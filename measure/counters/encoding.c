@@ -2,6 +2,7 @@
 
 #include <papi.h>
 #include <perfmon/pfmlib_perf_event.h>
+#include <signal.h>
 #include <string.h>
 
 #include "measure/counters/formula.h"
@@ -145,7 +146,15 @@ GArray *rl_encode_papi(const char *name, GPtrArray *natives, const char **why_no
 
 void rl_encode_release(void)
 {
-    if (PAPI_is_initialized())
+    if (PAPI_is_initialized()) {
+        /* PAPI ends by ignoring its timer's signal, which the measured program would inherit. */
+        struct sigaction actions[NSIG] = {0};
+
+        for (int number = 1; number < NSIG; number++)
+            sigaction(number, NULL, &actions[number]);
         PAPI_shutdown();
+        for (int number = 1; number < NSIG; number++)
+            sigaction(number, &actions[number], NULL);
+    }
     pfm_terminate();
 }

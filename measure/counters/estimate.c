@@ -46,8 +46,7 @@ static RlEstimate estimate_counter(const RlCounting *counting, const RlTally *in
     RlBackground background = counting->backgrounds[index];
     if (!(background.rate >= 0))
         return (RlEstimate){.why_not = rl_interned("%s could not be read idle", counter->name)};
-    estimate.background = background.rate * (double)due_ns;
-    estimate.value -= estimate.background;
+    estimate.value -= background.rate * (double)due_ns;
     estimate.uncertainty = hypot(estimate.uncertainty, background.uncertainty * (double)due_ns);
     return estimate;
 }
@@ -109,7 +108,7 @@ static RlCount estimate_formula(const RlPmuPlan *plan, const RlFormula *formula,
         least_share = fmin(least_share, estimate->running_share);
         if (counter->attr.type != PERF_TYPE_SOFTWARE && counter->attr.type != PERF_TYPE_TRACEPOINT)
             origin = RL_ORIGIN_HARDWARE;
-        if (counter->without_kernel)
+        if (counter->without_kernel || estimate->without_kernel)
             note = "user mode only";
         if (counter->cpu != RL_ANY_CPU)
             note = "socket-wide, less the idle background";

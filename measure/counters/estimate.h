@@ -8,7 +8,7 @@ typedef struct {
     long double value;    /* scaled for multiplexing, and without the background */
     double uncertainty;   /* half a 95% interval */
     double running_share; /* of the time in which it should have counted */
-    double background;    /* what was taken off */
+    bool without_kernel;  /* part of it is in kernel mode, and left out */
     const char *why_not;  /* NULL if it is known */
 } RlEstimate;
 

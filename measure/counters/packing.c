@@ -5,7 +5,7 @@
 RlBinding rl_binding_to_kind(const RlPmuPlan *plan, int kind)
 {
     RlBinding binding = {0};
-    cpu_set_t wanted[G_N_ELEMENTS(binding.before)] = {0};
+    cpu_set_t wanted[RL_CPU_SETS] = {0};
 
     if (kind == RL_NO_KIND)
         return binding;
@@ -88,7 +88,8 @@ int rl_pmu_plan_pack(RlPmuPlan *plan)
 
     for (int i = 0; i < (int)plan->counters->len; i++)
         rl_pmu_plan_counter(plan, i)->leader = RL_UNUSED;
-    use(plan, RL_CLOCK_COUNTER);
+    for (int clock = 0; clock < RL_CLOCKS; clock++)
+        use(plan, clock);
     for (int kind = 0; kind < plan->kind_count; kind++)
         use(plan, plan->kinds[kind].presence);
     for (guint f = 0; f < plan->formulas->len; f++)

@@ -13,7 +13,7 @@ int rl_pmu_plan_pack(RlPmuPlan *plan);
 /* Keeps the calling thread on one kind of core until it is cleared. */
 typedef struct {
     bool bound;
-    cpu_set_t before[8];
+    cpu_set_t before[RL_CPU_SETS];
 } RlBinding;
 
 /* Does nothing for RL_NO_KIND, or if none of those cores is allowed. */

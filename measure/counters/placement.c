@@ -10,6 +10,9 @@
 const RlObstacle rl_obstacle_absent = {"the kernel offers no PMU with the recipe's events",
                                        "compare the recipe with /" RL_DEVICES};
 
+/* 1 ms x the square roots of 13, 21, 34 and 55, so that no two are in a simple ratio. */
+const uint64_t rl_clock_periods_ns[RL_CLOCKS] = {3605551, 4582576, 5830952, 7416198};
+
 static const RlObstacle no_obstacle = {0};
 
 static RlCounter user_mode_counter(const char *name)
@@ -288,7 +291,10 @@ void rl_place_references(RlPmuPlan *plan)
 
     clock.attr.type = PERF_TYPE_SOFTWARE;
     clock.attr.config = PERF_COUNT_SW_TASK_CLOCK;
-    g_array_append_val(plan->counters, clock);
+    for (int i = 0; i < RL_CLOCKS; i++) {
+        clock.attr.sample_period = rl_clock_periods_ns[i];
+        g_array_append_val(plan->counters, clock);
+    }
 
     instructions.attr.type = PERF_TYPE_HARDWARE;
     instructions.attr.config = PERF_COUNT_HW_INSTRUCTIONS;

@@ -8,7 +8,7 @@ RlObstacle rl_place_event(RlPmuPlan *plan, const RlRecipe *recipe, const RlEvent
                           GArray *terms);
 RlObstacle rl_place_named(RlPmuPlan *plan, const char *name, GArray *terms);
 
-/* Adds the clock and each kind of core's presence counter, and sets `plan->core`. */
+/* Adds the clocks and each kind of core's presence counter, and sets `plan->core`. */
 void rl_place_references(RlPmuPlan *plan);
 
 /* Opens and closes it. Returns 0 or the errno. */

@@ -6,7 +6,13 @@
 #include "measure/counters/obstacle.h"
 #include "measure/counters/recipe.h"
 
-enum { RL_ANY_CPU = -1, RL_NO_KIND = -1, RL_UNUSED = -1, RL_CLOCK_COUNTER = 0, RL_MOST_KINDS = 8 };
+enum { RL_ANY_CPU = -1, RL_NO_KIND = -1, RL_UNUSED = -1, RL_MOST_KINDS = 8 };
+
+/* A plan's first counters are clocks of the threads' CPU time. They differ only in their sampling
+ * periods: one period alone can fall into step with a loop, and see the same part of it each time.
+ */
+enum { RL_CLOCK_COUNTER = 0, RL_CLOCKS = 4 };
+extern const uint64_t rl_clock_periods_ns[RL_CLOCKS];
 
 typedef struct {
     const char *name;            /* interned */
@@ -39,7 +45,7 @@ typedef struct RlPmuPlan {
     RlObstacle core;            /* to every event of the core PMU */
     RlCoreKind kinds[RL_MOST_KINDS];
     int kind_count;   /* 0 unless the CPU is hybrid */
-    GArray *counters; /* RlCounter; the first is the CPU time of the threads */
+    GArray *counters; /* RlCounter */
     GArray *formulas; /* RlFormula, over `counters` */
     RlPlannedQuantity quantities[RL_QUANTITY_COUNT];
 } RlPmuPlan;

@@ -41,6 +41,8 @@ RlProfile *rl_profile_new(int counters, guint most_moments)
 
     *profile = (RlProfile){.counters = counters,
                            .totals = g_new0(RlWeight, counters),
+                           .kernel_weights = g_new0(double, counters),
+                           .refusals = g_new0(const char *, counters),
                            .sites = g_ptr_array_new_with_free_func(g_free),
                            .moments = g_array_new(FALSE, FALSE, sizeof(RlMoment)),
                            .site_index = g_hash_table_new(hash_site, same_site),
@@ -57,6 +59,8 @@ void rl_profile_free(RlProfile *profile)
     g_hash_table_unref(profile->site_index);
     g_array_unref(profile->moments);
     g_ptr_array_unref(profile->sites);
+    g_free(profile->refusals);
+    g_free(profile->kernel_weights);
     g_free(profile->totals);
     g_free(profile);
 }
@@ -164,8 +168,10 @@ static void add_sample(RlProfile *profile, const RlRecord *sample)
     RlWeight weight = {1, events, events * events};
 
     rl_weight_add(&profile->totals[sample->counter], weight);
-    if (!sample->in_user_mode)
+    if (!sample->in_user_mode) {
+        profile->kernel_weights[sample->counter] += events;
         return;
+    }
     RlSite *site = find_site(profile, sample);
     rl_weight_add(&site->weights[sample->counter], weight);
     if (sample->counter == 0)

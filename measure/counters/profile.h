@@ -26,10 +26,12 @@ typedef struct {
 } RlMoment;
 
 typedef struct {
-    int counters;     /* the length of `totals` and of each site's weights */
-    RlWeight *totals; /* those in the kernel too, which have no site */
-    GPtrArray *sites; /* RlSite */
-    GArray *moments; /* RlMoment of the clock's samples; a long run keeps evenly spread stretches */
+    int counters;           /* the length of `totals` and of each site's weights */
+    RlWeight *totals;       /* those in the kernel too, which have no site */
+    double *kernel_weights; /* of `totals` */
+    const char **refusals;  /* for each counter, why it was not sampled everywhere; or NULL */
+    GPtrArray *sites;       /* RlSite */
+    GArray *moments; /* RlMoment of counter 0's samples; a long run keeps evenly spread stretches */
     uint64_t lost_records, throttlings;
 
     /* Private. */
@@ -56,7 +58,7 @@ typedef struct {
     uint32_t pid, thread, parent_pid;
     uint64_t address;
 
-    int counter; /* of a sample; 0 is the clock */
+    int counter; /* of a sample */
     uint64_t weight;
     bool in_user_mode;
 

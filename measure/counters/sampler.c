@@ -1,6 +1,7 @@
 #include "measure/counters/sampler.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -8,6 +9,7 @@
 
 enum {
     EVENT_SAMPLES_PER_SECOND = 199,
+    SOFTWARE_EVENT_PERIOD = 53,
     LARGEST_RING_BYTES = 256 * 1024,
     ROUND_MICROSECONDS = 50000,
     MOST_MOMENTS = 1 << 21,
@@ -25,6 +27,7 @@ typedef struct {
 
 struct RlSampler {
     const RlPmuPlan *plan;
+    int most_per_second;
     GArray *descriptors; /* int */
     GArray *rings;       /* Ring, one for each CPU */
     GHashTable *sources; /* Source, by id */
@@ -61,10 +64,14 @@ bool rl_sampler_covers(const RlCounter *counter)
     return counter->leader != RL_UNUSED && counter->cpu == RL_ANY_CPU && !counter->attr.pinned;
 }
 
+/* 0 leaves it to the kernel, which follows the event's rate. It cannot follow bursts of page
+ * faults, and those are slow enough to sample densely. */
 static uint64_t fixed_period(const RlPmuPlan *plan, int counter)
 {
-    return counter == RL_CLOCK_COUNTER ? RL_CLOCK_PERIOD_NS
-                                       : rl_pmu_plan_counter(plan, counter)->attr.sample_period;
+    const struct perf_event_attr *attr = &rl_pmu_plan_counter(plan, counter)->attr;
+    bool is_software = attr->type == PERF_TYPE_SOFTWARE && attr->config > PERF_COUNT_SW_TASK_CLOCK;
+
+    return attr->sample_period || !is_software ? attr->sample_period : SOFTWARE_EVENT_PERIOD;
 }
 
 static void take_sample(RlSampler *sampler, const struct perf_event_header *header)
@@ -183,22 +190,20 @@ static void *collect_until_stopped(void *data)
     return NULL;
 }
 
-static struct perf_event_attr sampling_attr(const RlPmuPlan *plan, int index, int most_per_second)
+static struct perf_event_attr sampling_attr(const RlSampler *sampler, int index)
 {
-    const RlCounter *counter = rl_pmu_plan_counter(plan, index);
-    struct perf_event_attr attr = counter->attr;
+    struct perf_event_attr attr = rl_pmu_plan_counter(sampler->plan, index)->attr;
 
     attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
-    attr.sample_period = fixed_period(plan, index);
+    attr.sample_period = fixed_period(sampler->plan, index);
     /* With a fixed period, asking for the period makes the kernel sample every software event. */
     if (attr.sample_period == 0) {
         attr.freq = 1;
-        attr.sample_freq = MIN(EVENT_SAMPLES_PER_SECOND, most_per_second);
+        attr.sample_freq = MIN(EVENT_SAMPLES_PER_SECOND, sampler->most_per_second);
         attr.sample_type |= PERF_SAMPLE_PERIOD;
     }
     attr.inherit = attr.sample_id_all = attr.use_clockid = 1;
     attr.clockid = CLOCK_MONOTONIC;
-    attr.disabled = attr.enable_on_exec = counter->leader == index;
     attr.mmap = attr.task = attr.comm = attr.comm_exec = index == RL_CLOCK_COUNTER;
     return attr;
 }
@@ -236,60 +241,81 @@ static bool runs_on(const RlPmuPlan *plan, const RlCounter *counter, int cpu)
     return false;
 }
 
-/* An inherited event can have a ring only if it is tied to one CPU. The clock owns that ring. */
-static bool open_on_cpu(RlSampler *sampler, pid_t pid, int cpu, int most_per_second, GError **error)
+/* Returns its descriptor, or -1 and sets errno. */
+static int open_event(RlSampler *sampler, int index, pid_t pid, int cpu, const int *opened)
 {
-    const RlPmuPlan *plan = sampler->plan;
-    g_autofree int *opened = g_new0(int, plan->counters->len);
+    int leader = rl_pmu_plan_counter(sampler->plan, index)->leader;
+    int group = leader == index ? -1 : opened[leader];
+    struct perf_event_attr attr = sampling_attr(sampler, index);
+    Source source = {.counter = index};
+
+    attr.disabled = attr.enable_on_exec = group < 0;
+    int descriptor = rl_system.open(&attr, pid, cpu, group);
+    if (descriptor < 0)
+        return -1;
+    g_array_append_val(sampler->descriptors, descriptor);
+    if (rl_system.control(descriptor, PERF_EVENT_IOC_ID, (long)&source.id) ||
+        (index != RL_CLOCK_COUNTER &&
+         rl_system.control(descriptor, PERF_EVENT_IOC_SET_OUTPUT, opened[RL_CLOCK_COUNTER])))
+        return -1;
+    g_hash_table_add(sampler->sources, g_memdup2(&source, sizeof source));
+    return descriptor;
+}
+
+/* An inherited event can have a ring only if it is tied to one CPU. The first clock owns that. */
+static bool open_on_cpu(RlSampler *sampler, pid_t pid, int cpu, GError **error)
+{
+    g_autofree int *opened = g_new0(int, sampler->plan->counters->len);
 
     for (int i = 0; i < sampler->profile->counters; i++) {
-        const RlCounter *counter = rl_pmu_plan_counter(plan, i);
-        Source source = {.counter = i};
+        const RlCounter *counter = rl_pmu_plan_counter(sampler->plan, i);
 
-        if (!rl_sampler_covers(counter) || !runs_on(plan, counter, cpu))
+        if (!rl_sampler_covers(counter) || !runs_on(sampler->plan, counter, cpu))
             continue;
-        struct perf_event_attr attr = sampling_attr(plan, i, most_per_second);
-        opened[i] =
-            rl_system.open(&attr, pid, cpu, counter->leader == i ? -1 : opened[counter->leader]);
-        if (opened[i] >= 0)
-            g_array_append_val(sampler->descriptors, opened[i]);
-        if (opened[i] < 0 || rl_system.control(opened[i], PERF_EVENT_IOC_ID, (long)&source.id) ||
-            (i != RL_CLOCK_COUNTER &&
-             rl_system.control(opened[i], PERF_EVENT_IOC_SET_OUTPUT, opened[RL_CLOCK_COUNTER]))) {
+        opened[i] = open_event(sampler, i, pid, cpu, opened);
+        if (opened[i] < 0) {
             RlObstacle obstacle = rl_obstacle_of_event(errno, counter->name, false);
 
-            return rl_fail(error, RL_ERROR_SYSTEM, "%s\n  fix: %s", obstacle.cause, obstacle.fix);
+            if (i < RL_CLOCKS)
+                return rl_fail(error, RL_ERROR_SYSTEM, "%s\n  fix: %s", obstacle.cause,
+                               obstacle.fix);
+            sampler->profile->refusals[i] = obstacle.cause;
         }
         if (i == RL_CLOCK_COUNTER && !map_ring(sampler, opened[i], error))
             return false;
-        g_hash_table_add(sampler->sources, g_memdup2(&source, sizeof source));
     }
+    return true;
+}
+
+/* Each new thread copies every event, so only the CPUs that the child starts with get any. */
+static bool open_on_allowed_cpus(RlSampler *sampler, pid_t pid, GError **error)
+{
+    cpu_set_t allowed[RL_CPU_SETS] = {0};
+
+    sched_getaffinity(0, sizeof allowed, allowed);
+    for (int cpu = 0; cpu < RL_CPU_SETS * CPU_SETSIZE; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof allowed, allowed) && !open_on_cpu(sampler, pid, cpu, error))
+            return false;
     return true;
 }
 
 RlSampler *rl_sampler_start(const RlPmuPlan *plan, pid_t pid, GError **error)
 {
-    g_autofree char *online = rl_system_line("sys/devices/system/cpu/online");
-    g_autofree char *assumed = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
-    g_autoptr(GArray) cpus = rl_system_parse_list(online ? online : assumed);
-    int most_per_second = rl_system_setting("perf_event_max_sample_rate", INT_MAX);
     int counters = (int)plan->counters->len;
     RlSampler *sampler = g_new(RlSampler, 1);
-    bool opened = true;
 
     while (!rl_sampler_covers(rl_pmu_plan_counter(plan, counters - 1)))
         counters--;
     *sampler =
         (RlSampler){.plan = plan,
+                    .most_per_second = rl_system_setting("perf_event_max_sample_rate", INT_MAX),
                     .descriptors = g_array_new(FALSE, FALSE, sizeof(int)),
                     .rings = g_array_new(FALSE, FALSE, sizeof(Ring)),
                     .sources = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
                     .pending = g_array_new(FALSE, FALSE, sizeof(RlRecord)),
                     .profile = rl_profile_new(counters, MOST_MOMENTS),
                     .stop = g_async_queue_new()};
-    for (guint i = 0; i < cpus->len && opened; i++)
-        opened = open_on_cpu(sampler, pid, g_array_index(cpus, int, i), most_per_second, error);
-    if (opened)
+    if (open_on_allowed_cpus(sampler, pid, error))
         sampler->thread = g_thread_try_new("samples", collect_until_stopped, sampler, error);
     if (sampler->thread)
         return sampler;

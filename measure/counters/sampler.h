@@ -6,9 +6,6 @@
 #include "measure/counters/plan.h"
 #include "measure/counters/profile.h"
 
-/* Not a round number, so that it keeps step with no timer of the program's. */
-enum { RL_CLOCK_PERIOD_NS = 2004001 };
-
 typedef struct RlSampler RlSampler;
 
 /* `pid` is a held child. A thread of ours empties the kernel's buffers until rl_sampler_finish. */

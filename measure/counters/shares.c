@@ -23,18 +23,27 @@ static RlEstimate estimate_share(const RlWhole *whole, int counter, RlWeight own
     double total = (double)estimate.value;
 
     estimate.value = rl_share_events(whole, counter, own);
+    if (whole->profile->refusals[counter])
+        estimate.why_not = "its event cannot be sampled";
     if (all.weight == 0) {
         estimate.uncertainty = total;
         return estimate;
     }
+    if (whole->profile->kernel_weights[counter] == all.weight)
+        estimate.why_not = "it happens in the kernel, where samples name no function";
+    estimate.without_kernel |= whole->profile->kernel_weights[counter] > 0;
+
     double scale = total / all.weight, share = own.weight / all.weight;
     double inside = fmax(0, scale * (scale * own.squared_weight - own.weight));
     double everywhere = fmax(0, scale * (scale * all.squared_weight - all.weight));
     double variance = pow(1 - share, 2) * inside + pow(share, 2) * fmax(0, everywhere - inside);
-    /* With no sample on one side, up to three samples' worth may have been missed there. */
-    double unseen = share == 0 || share == 1 ? fmin(total, 3 * (total / all.samples - 1)) : 0;
+    /* That variance is too small for a share near 0 or 1, or from few samples. There, Wilson's
+     * interval is still this wide. */
+    double effective_samples = all.weight * all.weight / all.squared_weight;
+    double unsampled = total > 0 ? everywhere / (scale * scale * all.squared_weight) : 0;
+    double least = total * unsampled * 3.84 / (effective_samples + 3.84);
 
-    estimate.uncertainty = hypot(fmax(1.96 * sqrt(variance), unseen), share * estimate.uncertainty);
+    estimate.uncertainty = hypot(hypot(1.96 * sqrt(variance), least), share * estimate.uncertainty);
     return estimate;
 }
 
@@ -97,25 +106,28 @@ static void drop_vague_figures(const RlScope *program, RlScope *scope)
     }
 }
 
-static void set_time(const RlWhole *whole, RlWeight clock, RlScope *scope)
+/* The clocks are pooled. Where they disagree by more than chance, that is the uncertainty. */
+static RlSeconds sampled_time(const RlProfile *profile, const RlWeight *weights)
 {
-    const RlProfile *profile = whole->profile;
-    double all_samples = 0;
+    double own = 0, all = 0, per_second = 0, all_records = 0, variance = 0;
 
+    for (int clock = 0; clock < RL_CLOCKS; clock++) {
+        own += weights[clock].samples;
+        all += profile->totals[clock].samples;
+        per_second += 1e9 / (double)rl_clock_periods_ns[clock];
+    }
+    if (own == 0)
+        return (RlSeconds){.note = "no clock sample fell here"};
+    for (int clock = 0; clock < RL_CLOCKS; clock++)
+        variance += pow(weights[clock].weight * 1e-9 - own / per_second, 2) / (RL_CLOCKS - 1);
     for (int counter = 0; counter < profile->counters; counter++)
-        all_samples += profile->totals[counter].samples;
-    double sample_seconds =
-        RL_CLOCK_PERIOD_NS * 1e-9 * (1 + (double)profile->lost_records / all_samples);
-    double share = clock.samples / profile->totals[RL_CLOCK_COUNTER].samples;
+        all_records += profile->totals[counter].samples;
 
-    scope->system_seconds = scope->waiting_seconds =
-        (RlSeconds){.note = "the counters engine samples only user mode"};
-    if (clock.samples == 0)
-        scope->thread_seconds = (RlSeconds){.note = "no clock sample fell here"};
-    else
-        scope->thread_seconds = (RlSeconds){
-            RL_ORIGIN_SAMPLED, clock.samples * sample_seconds,
-            fmax(1, 1.96 * sqrt(clock.samples * (1 - share))) * sample_seconds, "user mode only"};
+    double with_lost = 1 + (double)profile->lost_records / all_records;
+    double by_chance = hypot(1.96 * sqrt(own * (1 - own / all)), RL_CLOCKS / 2.0) / per_second;
+    return (RlSeconds){RL_ORIGIN_SAMPLED, own / per_second * with_lost,
+                       fmax(by_chance, 1.96 * sqrt(variance / RL_CLOCKS)) * with_lost,
+                       "user mode only"};
 }
 
 void rl_share_fill_scope(const RlWhole *whole, const RlWeight *weights, RlScope *scope)
@@ -139,5 +151,7 @@ void rl_share_fill_scope(const RlWhole *whole, const RlWeight *weights, RlScope 
     rl_estimate_fill_scope(plan, values, scope);
     apportion_dram(whole, values, scope);
     drop_vague_figures(whole->program, scope);
-    set_time(whole, weights[RL_CLOCK_COUNTER], scope);
+    scope->thread_seconds = sampled_time(whole->profile, weights);
+    scope->system_seconds = scope->waiting_seconds =
+        (RlSeconds){.note = "the counters engine samples only user mode"};
 }

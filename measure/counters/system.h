@@ -19,6 +19,8 @@ typedef struct {
 
 extern RlSystem rl_system;
 
+enum { RL_CPU_SETS = 8 }; /* of cpu_set_t, for the 8,192 CPUs that Linux allows */
+
 /* A folder under /sys/bus/event_source/devices. */
 typedef struct {
     char *name;

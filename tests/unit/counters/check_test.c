@@ -1,6 +1,7 @@
 /* The self-check, on a scripted Skylake server that can be made to count wrongly. */
 #include <math.h>
 
+#include "measure/counters/diagnosis.h"
 #include "tests/unit/counters/scripted_pmu.h"
 
 enum { RAW = PERF_TYPE_RAW, IMC = 20, MS = 1000000, LINES = 1000000 };
@@ -183,6 +184,33 @@ static void hybrid_is_checked_on_its_p_cores(void **state)
     assert_true(rl_check_find(rl_counters_plan(counters), RL_QUANTITY_SPLIT_FLOPS, checks)->passed);
 }
 
+static void diagnosis_gives_each_quantity_its_error_or_its_cause_and_fix(void **state)
+{
+    (void)state;
+    honest_server();
+    scripted_paranoid(2);
+    scripted_file("proc/sys/kernel/nmi_watchdog", "1\n");
+    script.free_counters = 3;
+    works[WIDE].amounts[0].count = 1004;
+    works[STREAM].amounts[3].count = LINES / 2;
+    g_autoptr(RlCounters) counters = rl_counters_new(NULL, NULL);
+    g_autoptr(GArray) checks = run_checks(counters, KERNELS);
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    assert_true(rl_diagnosis_add_counters(text, counters, checks));
+    assert_contains(text->str,
+                    "counters: works (CPU GenuineIntel-6-55-4, recipe skylake-server)\n"
+                    "  FLOPs by precision   yes  +0.4% in the self-check\n"
+                    "  L2 bytes             yes  +0.0% in the self-check\n"
+                    "  L3 bytes             no   L3 bytes failed the self-check, by -50.0%");
+    assert_contains(text->str, "fills only, so a lower bound\n"
+                               "  DRAM bytes (uncore)  no   kernel.perf_event_paranoid is 2, and "
+                               "socket-wide counters need 0 or less\n"
+                               "    fix: run 'sudo sysctl kernel.perf_event_paranoid=0'\n");
+    assert_contains(text->str, "4 groups of events take turns");
+    assert_contains(text->str, "kernel.nmi_watchdog=0");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +222,7 @@ int main(void)
         scripted_test(checks_lapse_with_another_recipe_or_kernel),
         scripted_test(total_serves_where_the_split_fails),
         scripted_test(hybrid_is_checked_on_its_p_cores),
+        scripted_test(diagnosis_gives_each_quantity_its_error_or_its_cause_and_fix),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -158,13 +158,13 @@ int scripted_open_count(uint32_t type)
     return count;
 }
 
-static int find_sampling_event(uint32_t type, uint64_t config)
+static int find_sampling_event(uint32_t type, uint64_t config, uint64_t period)
 {
     for (int descriptor = 0; descriptor < MOST_DESCRIPTORS; descriptor++) {
-        const Event *event = &events[descriptor];
+        const struct perf_event_attr *attr = &events[descriptor].attr;
 
-        if (is_open(descriptor) && event->attr.sample_type && event->cpu == 0 &&
-            event->attr.type == type && event->attr.config == config)
+        if (is_open(descriptor) && attr->sample_type && attr->type == type &&
+            attr->config == config && (attr->freq || attr->sample_period == period))
             return descriptor;
     }
     fail_msg("event %u:%#" PRIx64 " is not sampled", type, config);
@@ -173,7 +173,8 @@ static int find_sampling_event(uint32_t type, uint64_t config)
 
 static void write_record(uint32_t type, const void *body, size_t bytes)
 {
-    int ring = find_sampling_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+    int ring = find_sampling_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK,
+                                   rl_clock_periods_ns[RL_CLOCK_COUNTER]);
     struct perf_event_mmap_page *page =
         mmap(NULL, getpagesize() + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, ring, 0);
     struct perf_event_header header = {type, PERF_RECORD_MISC_USER, sizeof header + bytes};
@@ -218,7 +219,7 @@ void scripted_map_self(void)
 void scripted_sample(uint32_t type, uint64_t config, const void *address, uint64_t period,
                      uint32_t thread, uint64_t time_ns)
 {
-    int descriptor = find_sampling_event(type, config);
+    int descriptor = find_sampling_event(type, config, period);
     uint64_t body[] = {descriptor, (uintptr_t)address, SCRIPTED_CHILD | (uint64_t)thread << 32,
                        time_ns, period};
     bool has_period = events[descriptor].attr.sample_type & PERF_SAMPLE_PERIOD;
@@ -295,7 +296,6 @@ int scripted_begin(void **state)
     g_setenv("XDG_CONFIG_HOME", root, TRUE);
     g_unsetenv("ROOFLINE_RECIPES");
     scripted_paranoid(0);
-    scripted_file("sys/devices/system/cpu/online", "0-1\n");
     scripted_pmu("software", PERF_TYPE_SOFTWARE, NULL);
     return 0;
 }

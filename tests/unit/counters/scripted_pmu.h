@@ -20,7 +20,7 @@ typedef struct {
 
 extern Script script;
 
-/* For cmocka_unit_test_setup_teardown. The machine starts with two CPUs and no PMU. */
+/* For cmocka_unit_test_setup_teardown. The machine starts with no PMU. */
 int scripted_begin(void **state);
 int scripted_end(void **state);
 #define scripted_test(test) cmocka_unit_test_setup_teardown(test, scripted_begin, scripted_end)
