@@ -41,7 +41,9 @@ enum { BYTES = FLOPS + 1 + RL_PRECISION_COUNT + RL_OP_COUNT };
     }
 #define PRECISION(key, index) IN("flops", key, flops_by_precision[index], true, FLOPS)
 #define OP(key, index) IN("ops", key, flops_by_op[index], true, FLOPS)
-#define PART(member, key, level) IN(#member, key, member[level], false, BYTES + (level))
+#define WRITTEN(key, level) IN("written_bytes", key, written_bytes[level], false, BYTES + (level))
+#define ALLOCATED(key, level)                                                                      \
+    IN("allocated_bytes", key, allocated_bytes[level], false, BYTES + (level))
 
 static const Field fields[] = {
     [SECONDS] = TIME(seconds, true, NONE),
@@ -61,14 +63,14 @@ static const Field fields[] = {
     IN("bytes", "l2", bytes[RL_L2], true, NONE),
     IN("bytes", "l3", bytes[RL_L3], true, NONE),
     IN("bytes", "dram", bytes[RL_DRAM], true, NONE),
-    PART(written_bytes, "l1", RL_L1),
-    PART(written_bytes, "l2", RL_L2),
-    PART(written_bytes, "l3", RL_L3),
-    PART(written_bytes, "dram", RL_DRAM),
-    PART(allocated_bytes, "l1", RL_L1),
-    PART(allocated_bytes, "l2", RL_L2),
-    PART(allocated_bytes, "l3", RL_L3),
-    PART(allocated_bytes, "dram", RL_DRAM),
+    WRITTEN("l1", RL_L1),
+    WRITTEN("l2", RL_L2),
+    WRITTEN("l3", RL_L3),
+    WRITTEN("dram", RL_DRAM),
+    ALLOCATED("l1", RL_L1),
+    ALLOCATED("l2", RL_L2),
+    ALLOCATED("l3", RL_L3),
+    ALLOCATED("dram", RL_DRAM),
     TIME(thread_seconds, false, SECONDS),
     TIME(system_seconds, false, SECONDS),
     TIME(waiting_seconds, false, SECONDS),

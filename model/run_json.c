@@ -285,6 +285,7 @@ RlRun *rl_run_load(const char *path, GError **error)
         return g_steal_pointer(&run);
 
     const GError *first = cause ? cause : scope_error;
+    g_assert(first);
     rl_fail(error, first->code, "cannot load the result '%s': %s%s", path, first->message,
             strstr(first->message, "\n  fix: ")
                 ? ""

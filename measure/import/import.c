@@ -45,20 +45,19 @@ static char *without_styling(const char *text)
 
 static char *decode(GString *bytes, const char *encoding, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
     gsize length = bytes->len;
 
     if (g_str_has_prefix(bytes->str, "\xff\xfe") || g_str_has_prefix(bytes->str, "\xfe\xff"))
         encoding = encoding ? encoding : "UTF-16";
 
-    g_autofree char *text = encoding ? g_convert(bytes->str, (gssize)bytes->len, "UTF-8", encoding,
-                                                 NULL, &length, &cause)
-                                     : g_memdup2(bytes->str, bytes->len + 1);
+    g_autofree char *text =
+        encoding ? g_convert(bytes->str, (gssize)bytes->len, "UTF-8", encoding, NULL, &length, NULL)
+                 : g_memdup2(bytes->str, bytes->len + 1);
     if (!text)
         rl_fail(error, RL_ERROR_INPUT,
-                "it cannot be read as %s: %s\n  fix: name its encoding with --encoding, as 'iconv "
+                "it cannot be read as %s\n  fix: name its encoding with --encoding, as 'iconv "
                 "-l' lists them",
-                encoding, cause->message);
+                encoding);
     else if (length == 0)
         rl_fail(error, RL_ERROR_INPUT, "it is empty\n  fix: save or copy it again");
     else if (strlen(text) < length)

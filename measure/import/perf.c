@@ -45,7 +45,8 @@ typedef struct {
 
 static GRegex *find_line_pattern(const char *text)
 {
-    if (strstr(text, HEADER) || strstr(text, " counts unit events"))
+    if (strstr(text, HEADER) || strstr(text, " counts unit events") ||
+        strstr(text, " seconds time elapsed"))
         return g_regex_new(plain_pattern, G_REGEX_OPTIMIZE, 0, NULL);
     if (strstr(text, "\"counter-value\" : "))
         return g_regex_new(json_pattern, G_REGEX_OPTIMIZE, 0, NULL);

@@ -100,10 +100,10 @@ static Heading read_heading(const char *cell)
         if (at != bracket && *at != '_' && *at != ' ')
             continue;
         heading = find_heading(text, at - text);
-        if (heading.role == ROLE_COUNT || !roles[heading.role].numeric)
-            heading.role = ROLE_COUNT;
-        else if (isnan(heading.scale = scale_in_brackets(heading.role, at + (at != bracket))) &&
-                 at != bracket)
+        heading.scale = heading.role != ROLE_COUNT && roles[heading.role].numeric
+                            ? scale_in_brackets(heading.role, at + (at != bracket))
+                            : NAN;
+        if (isnan(heading.scale) && at != bracket)
             heading.role = ROLE_COUNT;
     }
     for (Role role = FLOPS; heading.role == ROLE_COUNT && role <= DRAM; role++) {
@@ -188,7 +188,7 @@ static bool read_header(Table *table, GError **error)
 
     bool has_caches = table->columns[L1] >= 0 || table->columns[L2] >= 0 || table->columns[L3] >= 0;
     for (Role role = 0; role < ROLE_COUNT; role++) {
-        if (table->columns[role] >= 0 && isnan(table->headings[role].scale))
+        if (table->columns[role] >= 0 && roles[role].numeric && isnan(table->headings[role].scale))
             return rl_fail(
                 error, RL_ERROR_INPUT,
                 "line %d: the unit in the heading '%.60s' is not understood\n  fix: give "
