@@ -76,10 +76,8 @@ void rl_caveats_of_counting(const RlPmuPlan *plan, const RlEstimate *totals, con
         tell_lack("DRAM bytes", plan->quantities[RL_QUANTITY_UNCORE].obstacle, run);
 }
 
-void rl_caveats_of_sampling(const RlProfile *profile, double user_seconds, RlRun *run)
+void rl_caveats_of_sampling(const RlProfile *profile, double coverage, RlRun *run)
 {
-    double sampled_seconds = profile->totals[RL_CLOCK_COUNTER].weight * 1e-9;
-
     rl_run_say(run->notes, "Functions and loops have their sampled shares of the counted totals. "
                            "Their time is in user mode, and spinning counts as work.");
     for (int counter = 0; counter < profile->counters; counter++) {
@@ -100,10 +98,11 @@ void rl_caveats_of_sampling(const RlProfile *profile, double user_seconds, RlRun
         rl_run_say(run->warnings,
                    "the kernel throttled sampling, so functions and loops may be off; the totals "
                    "are not\n  fix: raise kernel.perf_event_max_sample_rate");
-    if (!profile->lost_records && sampled_seconds < 0.85 * user_seconds - 0.05)
+    if (coverage < (profile->lost_records ? RL_LEAST_COVERAGE : 0.85))
         rl_run_say(run->warnings,
-                   "samples cover only %s of the time in user mode: threads lived for under 4 ms, "
-                   "or left the CPUs that the command started with\n"
-                   "  fix: '--engine instrument' sees every function",
-                   rl_units_percent(sampled_seconds / user_seconds).text);
+                   "samples cover only %s of the time in user mode, so functions and loops are %s\n"
+                   "  fix: '--engine instrument' also sees threads that live for a few "
+                   "milliseconds or leave the command's CPUs",
+                   rl_units_percent(coverage).text,
+                   coverage < RL_LEAST_COVERAGE ? "left out" : "less certain");
 }

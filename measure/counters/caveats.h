@@ -2,11 +2,10 @@
  */
 #pragma once
 
-#include "measure/counters/estimate.h"
-#include "measure/counters/profile.h"
+#include "measure/counters/shares.h"
 
 /* Of the totals. If `alone`, no other engine makes up for what the counters lack. */
 void rl_caveats_of_counting(const RlPmuPlan *plan, const RlEstimate *totals, const RlScope *counted,
                             bool alone, RlRun *run);
 
-void rl_caveats_of_sampling(const RlProfile *profile, double user_seconds, RlRun *run);
+void rl_caveats_of_sampling(const RlProfile *profile, double coverage, RlRun *run);

@@ -186,7 +186,7 @@ void rl_check_run(RlPmuPlan *plan, const RlCheckKernel *kernels, int count, GArr
     Finding worst[RL_QUANTITY_COUNT] = {0};
 
     rl_pmu_plan_pack(plan);
-    g_auto(RlBinding) binding = rl_binding_to_kind(plan, best_kind(plan));
+    G_GNUC_UNUSED g_auto(RlBinding) binding = rl_binding_to_kind(plan, best_kind(plan));
     g_autoptr(RlCounting) counting = rl_counting_open(plan, 0, NULL);
     if (counting)
         switch_round(counting, 0, false);

@@ -174,8 +174,12 @@ void rl_counters_fill(RlCounters *counters, const RlOutcome *outcome, RlRun *run
         rl_run_say(run->warnings, "there are no functions or loops, since sampling failed: %s",
                    counters->sampler_error->message);
     if (counters->profile) {
-        rl_attribute(&(RlWhole){counters->plan, counters->profile, totals, run->program}, run);
-        rl_caveats_of_sampling(counters->profile, seconds_of(outcome->usage.ru_utime), run);
+        double coverage = rl_share_coverage(counters->profile, seconds_of(outcome->usage.ru_utime));
+
+        if (coverage >= RL_LEAST_COVERAGE)
+            rl_attribute(
+                &(RlWhole){counters->plan, counters->profile, totals, run->program, coverage}, run);
+        rl_caveats_of_sampling(counters->profile, coverage, run);
     }
 }
 

@@ -101,7 +101,8 @@ RlCounting *rl_counting_open(const RlPmuPlan *plan, pid_t pid, GError **error)
         struct perf_event_attr attr = counter->attr;
         bool socket_wide = counter->cpu != RL_ANY_CPU;
 
-        if (counter->leader == RL_UNUSED)
+        /* The other clocks are for sampling, and would count the same as the first. */
+        if (counter->leader == RL_UNUSED || (i != RL_CLOCK_COUNTER && i < RL_CLOCKS))
             continue;
         any_socket_wide |= socket_wide;
         attr.sample_period = 0;
@@ -125,8 +126,9 @@ RlCounting *rl_counting_open(const RlPmuPlan *plan, pid_t pid, GError **error)
 
 void rl_counting_switch(const RlCounting *counting, int leader, bool on)
 {
-    rl_system.control(counting->descriptors[leader],
-                      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    if (counting->descriptors[leader] >= 0)
+        rl_system.control(counting->descriptors[leader],
+                          on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void rl_counting_free(RlCounting *counting)

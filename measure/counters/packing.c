@@ -61,7 +61,7 @@ static bool leads_group(const RlPmuPlan *plan, int index, int kind)
 /* Each counter starts as a group of its own, and joins the first earlier one that has room. */
 static int pack_kind(RlPmuPlan *plan, int kind)
 {
-    g_auto(RlBinding) binding = rl_binding_to_kind(plan, kind);
+    G_GNUC_UNUSED g_auto(RlBinding) binding = rl_binding_to_kind(plan, kind);
     int groups = 0;
 
     for (int i = 0; i < (int)plan->counters->len; i++) {

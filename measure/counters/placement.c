@@ -49,7 +49,7 @@ static bool happens_only_in_kernel(const struct perf_event_attr *attr)
 
 static int find_counter(const RlPmuPlan *plan, const RlCounter *counter)
 {
-    for (int i = 0; i < (int)plan->counters->len; i++) {
+    for (int i = RL_CLOCKS; i < (int)plan->counters->len; i++) {
         const RlCounter *known = rl_pmu_plan_counter(plan, i);
 
         if (known->cpu == counter->cpu && known->without_kernel == counter->without_kernel &&
@@ -68,7 +68,9 @@ static RlObstacle add_counter(RlPmuPlan *plan, RlCounter counter, GArray *terms)
         int refusal = rl_try_counter(&counter);
 
         if (refusal == EACCES && !socket_wide && !counter.attr.exclude_kernel) {
-            counter.attr.exclude_kernel = counter.without_kernel = true;
+            counter.attr.exclude_kernel = 1;
+            counter.without_kernel =
+                !rl_counter_is_clock(&counter); /* a clock runs on regardless */
             refusal = rl_try_counter(&counter);
             if (!refusal && happens_only_in_kernel(&counter.attr))
                 return rl_obstacle("run 'sudo sysctl kernel.perf_event_paranoid=1'",

@@ -76,6 +76,12 @@ static inline RlFormula *rl_pmu_plan_formula(const RlPmuPlan *plan, guint index)
     return &g_array_index(plan->formulas, RlFormula, index);
 }
 
+static inline bool rl_counter_is_clock(const RlCounter *counter)
+{
+    return counter->attr.type == PERF_TYPE_SOFTWARE &&
+           counter->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
 static inline bool rl_pmu_plan_has(const RlPmuPlan *plan, RlQuantity quantity)
 {
     return !plan->quantities[quantity].obstacle.cause;

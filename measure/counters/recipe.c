@@ -177,7 +177,7 @@ static bool add_definition(Builder *builder, const RlSetting *setting, GError **
     }
     if (after(setting->key, "define."))
         return parse_number(setting->value, &number, error);
-    if (strcmp(setting->key, "cpus") == 0 || strcmp(setting->key, "pmu") == 0)
+    if (g_strv_contains((const char *[]){"cpus", "pmu", NULL}, setting->key))
         return check_pattern(setting->value, error);
     return true;
 }

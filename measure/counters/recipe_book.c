@@ -66,6 +66,9 @@ static bool add_file(GArray *sections, const char *path, GError **error)
         return false;
     }
     g_auto(GStrv) headings = g_key_file_get_groups(file, NULL);
+    if (!*headings)
+        return rl_fail(error, RL_ERROR_INPUT, "%s has no section; are its line ends LF or CRLF?",
+                       path);
     for (char **heading = headings; *heading; heading++)
         if (!add_section(sections, file, path, *heading, error))
             return false;

@@ -66,12 +66,13 @@ bool rl_sampler_covers(const RlCounter *counter)
 
 /* 0 leaves it to the kernel, which follows the event's rate. It cannot follow bursts of page
  * faults, and those are slow enough to sample densely. */
-static uint64_t fixed_period(const RlPmuPlan *plan, int counter)
+static uint64_t fixed_period(const RlPmuPlan *plan, int index)
 {
-    const struct perf_event_attr *attr = &rl_pmu_plan_counter(plan, counter)->attr;
-    bool is_software = attr->type == PERF_TYPE_SOFTWARE && attr->config > PERF_COUNT_SW_TASK_CLOCK;
+    const RlCounter *counter = rl_pmu_plan_counter(plan, index);
+    bool is_slow = counter->attr.type == PERF_TYPE_SOFTWARE && !rl_counter_is_clock(counter);
 
-    return attr->sample_period || !is_software ? attr->sample_period : SOFTWARE_EVENT_PERIOD;
+    return counter->attr.sample_period || !is_slow ? counter->attr.sample_period
+                                                   : SOFTWARE_EVENT_PERIOD;
 }
 
 static void take_sample(RlSampler *sampler, const struct perf_event_header *header)

@@ -43,7 +43,9 @@ static RlEstimate estimate_share(const RlWhole *whole, int counter, RlWeight own
     double unsampled = total > 0 ? everywhere / (scale * scale * all.squared_weight) : 0;
     double least = total * unsampled * 3.84 / (effective_samples + 3.84);
 
-    estimate.uncertainty = hypot(hypot(1.96 * sqrt(variance), least), share * estimate.uncertainty);
+    estimate.uncertainty =
+        hypot(hypot(1.96 * sqrt(variance), least),
+              share * hypot(estimate.uncertainty, total * unsampled * (1 - whole->coverage)));
     return estimate;
 }
 
@@ -106,27 +108,48 @@ static void drop_vague_figures(const RlScope *program, RlScope *scope)
     }
 }
 
-/* The clocks are pooled. Where they disagree by more than chance, that is the uncertainty. */
-static RlSeconds sampled_time(const RlProfile *profile, const RlWeight *weights)
+static double pooled_samples(const RlWeight *weights)
 {
-    double own = 0, all = 0, per_second = 0, all_records = 0, variance = 0;
+    double samples = 0;
 
-    for (int clock = 0; clock < RL_CLOCKS; clock++) {
-        own += weights[clock].samples;
-        all += profile->totals[clock].samples;
+    for (int clock = 0; clock < RL_CLOCKS; clock++)
+        samples += weights[clock].samples;
+    return samples;
+}
+
+static double seconds_of_samples(double samples)
+{
+    double per_second = 0;
+
+    for (int clock = 0; clock < RL_CLOCKS; clock++)
         per_second += 1e9 / (double)rl_clock_periods_ns[clock];
-    }
+    return samples / per_second;
+}
+
+double rl_share_coverage(const RlProfile *profile, double user_seconds)
+{
+    /* The kernel parts user from system time by its own ticks, so a little is no evidence. */
+    const double slack_seconds = 0.01;
+    double sampled_seconds = seconds_of_samples(pooled_samples(profile->totals));
+
+    return fmin(1, (sampled_seconds + slack_seconds) / user_seconds);
+}
+
+/* The clocks are pooled. Where they disagree by more than chance, that is the uncertainty. */
+static RlSeconds sampled_time(const RlWhole *whole, const RlWeight *weights)
+{
+    double own = pooled_samples(weights), seconds = seconds_of_samples(own), variance = 0;
+
     if (own == 0)
         return (RlSeconds){.note = "no clock sample fell here"};
     for (int clock = 0; clock < RL_CLOCKS; clock++)
-        variance += pow(weights[clock].weight * 1e-9 - own / per_second, 2) / (RL_CLOCKS - 1);
-    for (int counter = 0; counter < profile->counters; counter++)
-        all_records += profile->totals[counter].samples;
+        variance += pow(weights[clock].weight * 1e-9 - seconds, 2) / (RL_CLOCKS - 1);
 
-    double with_lost = 1 + (double)profile->lost_records / all_records;
-    double by_chance = hypot(1.96 * sqrt(own * (1 - own / all)), RL_CLOCKS / 2.0) / per_second;
-    return (RlSeconds){RL_ORIGIN_SAMPLED, own / per_second * with_lost,
-                       fmax(by_chance, 1.96 * sqrt(variance / RL_CLOCKS)) * with_lost,
+    double share = own / pooled_samples(whole->profile->totals);
+    double by_chance = seconds_of_samples(hypot(1.96 * sqrt(own * (1 - share)), RL_CLOCKS / 2.0));
+    double uncertainty =
+        hypot(fmax(by_chance, 1.96 * sqrt(variance / RL_CLOCKS)), seconds * (1 - whole->coverage));
+    return (RlSeconds){RL_ORIGIN_SAMPLED, seconds / whole->coverage, uncertainty / whole->coverage,
                        "user mode only"};
 }
 
@@ -151,7 +174,7 @@ void rl_share_fill_scope(const RlWhole *whole, const RlWeight *weights, RlScope 
     rl_estimate_fill_scope(plan, values, scope);
     apportion_dram(whole, values, scope);
     drop_vague_figures(whole->program, scope);
-    scope->thread_seconds = sampled_time(whole->profile, weights);
+    scope->thread_seconds = sampled_time(whole, weights);
     scope->system_seconds = scope->waiting_seconds =
         (RlSeconds){.note = "the counters engine samples only user mode"};
 }

@@ -11,7 +11,15 @@ typedef struct {
     const RlProfile *profile;
     const RlEstimate *totals; /* of each counter */
     const RlScope *program;   /* with its counted figures */
+    double coverage;          /* from rl_share_coverage */
 } RlWhole;
+
+/* The share of the time in user mode that the samples stand for. It falls short where records were
+ * lost, and where threads are brief, since each starts its sampling periods afresh. */
+double rl_share_coverage(const RlProfile *profile, double user_seconds);
+
+/* Below this, the samples do not speak for the run. */
+#define RL_LEAST_COVERAGE 0.5
 
 /* The events of one counter that these samples of it stand for. */
 double rl_share_events(const RlWhole *whole, int counter, RlWeight weight);

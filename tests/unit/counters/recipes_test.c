@@ -245,6 +245,8 @@ static void bad_recipe_is_refused_with_its_place_and_cause(void **state)
         assert_contains(message, cases[i][1]);
         assert_contains(message, "\n  fix: ");
     }
+    g_autofree char *one_long_comment = formulas_with_recipe("# Mine\r[cpu x]\rcpus = .*\r");
+    assert_contains(one_long_comment, "has no section");
 }
 
 int main(void)

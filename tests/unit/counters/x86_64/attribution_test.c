@@ -144,6 +144,32 @@ static void loop_in_step_with_a_clock_stays_within_its_uncertainty(void **state)
     assert_true(time.value - time.uncertainty < 0.5);
 }
 
+static RlRun *run_with_unsampled_time(long user_seconds)
+{
+    g_autoptr(RlCounters) counters = attached();
+    RlRun *run = rl_run_new(RL_ENGINE_COUNTERS, NULL);
+
+    scripted_do(&(Work){user_seconds * SECOND});
+    stay(doubles_inside, 750, 1, 1);
+    rl_counters_stop(counters);
+    rl_counters_fill(counters, &(RlOutcome){.seconds = 1, .usage.ru_utime.tv_sec = user_seconds},
+                     run);
+    return run;
+}
+
+static void time_that_samples_missed_is_made_up_for_within_reason(void **state)
+{
+    (void)state;
+    scripted_x86("AuthenticAMD", 0x19, 1);
+    g_autoptr(RlRun) mostly_seen = run_with_unsampled_time(1);
+    g_autoptr(RlRun) mostly_missed = run_with_unsampled_time(2);
+
+    assert_close(function(mostly_seen, "doubles")->thread_seconds.value, 1, 0.02);
+    assert_true(function(mostly_seen, "doubles")->thread_seconds.uncertainty > 0.2);
+    assert_int_equal(mostly_missed->functions->len, 0);
+    assert_said(mostly_missed->warnings, "cover only 38%");
+}
+
 static RlRun *run_with_uncore(void)
 {
     g_autoptr(RlCounters) counters = attached();
@@ -234,6 +260,7 @@ int main(void)
         scripted_test(masked_and_x87_arithmetic_are_pointed_out),
         scripted_test(wall_time_counts_overlapping_threads_once),
         scripted_test(loop_in_step_with_a_clock_stays_within_its_uncertainty),
+        scripted_test(time_that_samples_missed_is_made_up_for_within_reason),
         scripted_test(functions_dram_bytes_are_a_labelled_estimate_or_unknown),
         scripted_test(lost_and_throttled_samples_warn_and_leave_the_totals),
         scripted_test(event_without_samples_leaves_functions_unknown),
