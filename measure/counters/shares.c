@@ -128,11 +128,11 @@ static double seconds_of_samples(double samples)
 
 double rl_share_coverage(const RlProfile *profile, double user_seconds)
 {
-    /* The kernel parts user from system time by its own ticks, so a little is no evidence. */
-    const double slack_seconds = 0.01;
-    double sampled_seconds = seconds_of_samples(pooled_samples(profile->totals));
+    /* The kernel parts user from system time by its own ticks, and a few of those are no evidence.
+     */
+    double sampled_seconds = seconds_of_samples(pooled_samples(profile->totals)) + 0.01;
 
-    return fmin(1, (sampled_seconds + slack_seconds) / user_seconds);
+    return CLAMP(sampled_seconds / user_seconds, user_seconds < 0.1 ? RL_LEAST_COVERAGE : 0, 1);
 }
 
 /* The clocks are pooled. Where they disagree by more than chance, that is the uncertainty. */
