@@ -37,6 +37,13 @@ static void append_name(GString *out, const char *name, bool in_table)
 
     if (!*name)
         return;
+    /* Some renderers pass HTML through before they look for code spans. */
+    if (strchr(name, '<')) {
+        g_string_append(out, "<code>");
+        append_text(out, name);
+        g_string_append(out, "</code>");
+        return;
+    }
     while (strstr(name, fence->str))
         g_string_append_c(fence, '`');
     if (in_table)
