@@ -81,6 +81,32 @@ char *rl_name_short(const char *name, int columns)
     return without_middle(text, (columns - 1) / 2, columns / 2);
 }
 
+GHashTable *rl_name_aliases(const GPtrArray *scopes)
+{
+    enum { USUAL_COLUMNS = 36 };
+    g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *aliases = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+    for (guint i = 0; i < scopes->len; i++) {
+        RlScope *scope = scopes->pdata[i];
+        g_autofree char *shown = rl_name_short(scope->name, USUAL_COLUMNS);
+        char *key = g_strconcat(rl_scope_kind_names[scope->kind], shown, NULL);
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key)) + 1;
+
+        g_hash_table_insert(counts, key, GUINT_TO_POINTER(count));
+        if (count > 1)
+            g_hash_table_insert(aliases, scope, g_strdup_printf("%s [%u]", scope->name, count));
+    }
+    return aliases;
+}
+
+const char *rl_name_of(GHashTable *aliases, const RlScope *scope)
+{
+    const char *alias = g_hash_table_lookup(aliases, scope);
+
+    return alias ? alias : scope->name;
+}
+
 char *rl_name_place(const RlScope *scope)
 {
     const char *path = scope->file ? scope->file : scope->module;

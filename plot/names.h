@@ -8,6 +8,12 @@ int rl_name_columns(const char *text);
 /* Printable, and at most `columns` wide: template arguments go first, then parameters, then the
  * middle. The caller frees each result. */
 char *rl_name_short(const char *name, int columns);
+/* Maps each RlScope that could be taken for an earlier one of `scopes`, once both names are
+ * shortened, to its name with a number: "solve<...> [2]". The caller frees the table. */
+GHashTable *rl_name_aliases(const GPtrArray *scopes);
+/* Its alias, or else its name. Borrowed. */
+const char *rl_name_of(GHashTable *aliases, const RlScope *scope);
+
 /* "file:line" without the folder, else the module's file name, else NULL. Printable. */
 char *rl_name_place(const RlScope *scope);
 /* The run's command as a shell would take it, at most `columns` wide. Printable. */

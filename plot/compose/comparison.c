@@ -53,7 +53,7 @@ static void add_pair(RlComposer *composer, RlJudge *judges[2], const RlScopePair
         return;
     }
 
-    RlSubject subject = {.name = rl_composer_name(composer, latest->scope),
+    RlSubject subject = {.name = rl_composer_name(composer, latest->scope->name),
                          .detail = describe_change(pair),
                          .scope = latest->scope,
                          .share = NAN,

@@ -165,7 +165,7 @@ void rl_composer_add_level_keys(RlComposer *composer, RlInk ink)
     }
 }
 
-char *rl_composer_name(const RlComposer *composer, const RlScope *scope)
+char *rl_composer_name(const RlComposer *composer, const char *name)
 {
-    return rl_name_short(scope->name, (int)CLAMP(composer->chart->width / 22, 18, 60));
+    return rl_name_short(name, (int)CLAMP(composer->chart->width / 22, 18, 60));
 }

@@ -52,5 +52,5 @@ void rl_composer_need_roofs(RlComposer *composer, const RlRun *run, const RlVerd
 void rl_composer_add_subject(RlComposer *composer, RlSubject subject);
 /* A key for each memory level that some mark stands for; in `ink`, unless that is RL_INK_NONE. */
 void rl_composer_add_level_keys(RlComposer *composer, RlInk ink);
-/* The scope's name for a label. The caller frees it. */
-char *rl_composer_name(const RlComposer *composer, const RlScope *scope);
+/* A name, cut to the length of a label. The caller frees it. */
+char *rl_composer_name(const RlComposer *composer, const char *name);

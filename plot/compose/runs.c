@@ -15,6 +15,7 @@ typedef struct {
     RlInk ink;
     const RlScope *scope;
     RlVerdict verdict;
+    char *name; /* add_entry takes it */
     guint rank; /* within its run */
 } Entry;
 
@@ -87,7 +88,7 @@ static void add_marks(Drawing *drawing, const Entry *entry, RlSubject *subject)
 
 static void add_entry(Drawing *drawing, const Entry *entry)
 {
-    g_autofree char *name = rl_composer_name(&drawing->composer, entry->scope);
+    g_autofree char *name = entry->name;
     g_autofree char *run = drawing->runs > 1 ? rl_name_short(entry->source->name, 16) : NULL;
     RlSubject subject = {.name =
                              run ? g_strdup_printf("%s [%s]", name, run) : g_steal_pointer(&name),
@@ -103,11 +104,18 @@ static void add_entry(Drawing *drawing, const Entry *entry)
     rl_composer_add_subject(&drawing->composer, subject);
 }
 
+static void append_entry(const RlComposer *composer, GArray *entries, Entry entry, const char *name)
+{
+    entry.name = rl_composer_name(composer, name);
+    g_array_append_val(entries, entry);
+}
+
 /* Appends the scopes that can be drawn, and lists the others. Returns how many it appended. */
 static guint gather_scopes(RlComposer *composer, RlJudge *judge, const GPtrArray *scopes,
                            Entry entry, GArray *entries)
 {
     const RlSelection *selection = &composer->options.selection;
+    g_autoptr(GHashTable) aliases = rl_name_aliases(scopes);
     guint before = entries->len;
     double best = 0;
 
@@ -123,7 +131,7 @@ static guint gather_scopes(RlComposer *composer, RlJudge *judge, const GPtrArray
             entry.verdict.compute.rate < best * lowest_share_of_best_rate)
             why = RL_ABSENT_FEW_FLOPS;
         if (why == RL_PRESENT)
-            g_array_append_val(entries, entry);
+            append_entry(composer, entries, entry, rl_name_of(aliases, entry.scope));
         else
             rl_composer_list_absent(composer, why, entry.scope, entry.verdict.time_share);
     }
@@ -154,7 +162,7 @@ static void gather_run(RlComposer *composer, const RlChartSource *source, RlInk 
     /* Counters can know the bytes of the program and not those of its functions. */
     if (!selection->kinds && !selection->patterns &&
         rl_composer_absence(composer, run->program, &entry.verdict) == RL_PRESENT)
-        g_array_append_val(entries, entry);
+        append_entry(composer, entries, entry, run->program->name);
     else
         rl_composer_need_roofs(composer, run, &entry.verdict, RL_DRAM, ink);
 }

@@ -1,6 +1,7 @@
 #include "plot/report/digest.h"
 
 #include "model/units.h"
+#include "plot/names.h"
 
 static const RlScope *find_lead(const RlDigest *digest)
 {
@@ -26,6 +27,7 @@ RlDigest *rl_digest_new(const RlRun *run, const RlSelection *selection)
                          .judge = rl_judge_new(run),
                          .shown = rl_selection_apply(&chosen, run, NULL),
                          .by_default = rl_selection_is_default(&chosen)};
+    digest->aliases = rl_name_aliases(digest->shown);
     digest->lead = find_lead(digest);
     digest->advice = rl_advice_for_scopes(digest->judge, digest->shown);
     return digest;
@@ -37,6 +39,7 @@ void rl_digest_free(RlDigest *digest)
         return;
     g_ptr_array_unref(digest->advice);
     g_ptr_array_unref(digest->shown);
+    g_hash_table_unref(digest->aliases);
     rl_judge_free(digest->judge);
     g_free(digest);
 }

@@ -8,6 +8,7 @@ typedef struct {
     const RlRun *run;
     RlJudge *judge;
     GPtrArray *shown;    /* RlScope: the selection */
+    GHashTable *aliases; /* of those; for rl_name_of */
     bool by_default;     /* the user chose no scopes */
     const RlScope *lead; /* the scope whose verdict opens the report */
     GPtrArray *advice;   /* RlAdvice for the scopes shown, the largest gain first */

@@ -151,7 +151,7 @@ static void add_code(Outline *outline)
         if (!started)
             add_header(outline, "function");
         started = true;
-        add_row(outline, scope, scope->name, 0);
+        add_row(outline, scope, rl_name_of(outline->digest->aliases, scope), 0);
         add_loops(outline, scope, 1);
     }
 }
@@ -222,7 +222,7 @@ static void add_plain(Outline *outline, const char *title, bool regions_only)
             continue;
         if (outline->listed->len == 0)
             add_header(outline, title);
-        add_row(outline, scope, scope->name, 0);
+        add_row(outline, scope, rl_name_of(outline->digest->aliases, scope), 0);
     }
 }
 

@@ -14,10 +14,10 @@ static char *title_of(const RlDigest *digest, const RlScope *scope)
     if (scope->kind == RL_SCOPE_PROGRAM)
         return scope == digest->lead ? rl_name_command(digest->run, 40) : NULL;
     if (scope->kind != RL_SCOPE_FUNCTION || !scope->file)
-        return g_strdup(scope->name);
+        return g_strdup(rl_name_of(digest->aliases, scope));
 
     g_autofree char *place = rl_name_place(scope);
-    return g_strdup_printf("%s (%s)", scope->name, place);
+    return g_strdup_printf("%s (%s)", rl_name_of(digest->aliases, scope), place);
 }
 
 void rl_section_verdict(RlDocument *document, const RlDigest *digest, const RlScope *scope)
@@ -46,7 +46,8 @@ static void warn_of_beaten_roofs(RlDocument *document, const RlDigest *digest)
         if (!verdict.above_roof)
             continue;
 
-        g_autofree char *name = rl_name_short(named.name, 60);
+        g_autofree char *name =
+            rl_name_short(rl_name_of(digest->aliases, digest->shown->pdata[i]), 60);
         named.name = name;
 
         g_autofree char *text = rl_verdict_above_roof_warning(&verdict, &named, digest->run);
@@ -94,8 +95,9 @@ static bool same_step(const RlAdvice *one, const RlAdvice *other)
 }
 
 /* One step, with every later scope that it helps too. Marks those as `told`. */
-static void write_advice(RlDocument *document, const GPtrArray *all, guint first, bool *told)
+static void write_advice(RlDocument *document, const RlDigest *digest, guint first, bool *told)
 {
+    const GPtrArray *all = digest->advice;
     const RlAdvice *advice = all->pdata[first];
     g_autofree char *gain = rl_digest_gain(advice);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -114,14 +116,15 @@ static void write_advice(RlDocument *document, const GPtrArray *all, guint first
         if (++others > MOST_ALIKE)
             continue;
 
-        g_autofree char *name = rl_name_short(other->scope->name, 36);
+        g_autofree char *name = rl_name_short(rl_name_of(digest->aliases, other->scope), 36);
         g_string_append_printf(text, "%s%s", others == 1 ? "\nlikewise: " : ", ", name);
         if (other->gain_seconds > 0)
             g_string_append_printf(text, " (%s)", rl_units_seconds(other->gain_seconds).text);
     }
     if (others > MOST_ALIKE)
         g_string_append_printf(text, " and %d more", others - MOST_ALIKE);
-    rl_document_item(document, (RlLine){.name = advice->scope->name, .text = text->str});
+    rl_document_item(
+        document, (RlLine){.name = rl_name_of(digest->aliases, advice->scope), .text = text->str});
 }
 
 void rl_section_advice(RlDocument *document, const RlDigest *digest, guint most)
@@ -132,7 +135,7 @@ void rl_section_advice(RlDocument *document, const RlDigest *digest, guint most)
         rl_document_heading(document, "What to do");
     for (guint i = 0; i < digest->advice->len && most > 0; i++) {
         if (!told[i]) {
-            write_advice(document, digest->advice, i, told);
+            write_advice(document, digest, i, told);
             most--;
         }
     }

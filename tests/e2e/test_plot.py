@@ -184,3 +184,11 @@ def test_terminal_chart_puts_the_faster_scope_higher_and_the_denser_one_right(ro
 def test_bad_options_get_a_cause_and_a_fix(roofline, result, options, cause):
     done = roofline("plot", result, *options, status=2)
     assert cause in done.stderr and "\n  fix: " in done.stderr and not done.stdout
+
+
+def test_templates_that_shorten_alike_are_told_apart(roofline):
+    content = made_up.three_kernels()
+    for index, function in enumerate(content["functions"][:2]):
+        function["name"] = made_up.HOSTILE_NAMES[-1].replace("<31,", f"<{index},")
+    assert {"solve<…>(Grid const&)", "solve<…>(Grid const&) [2]"} <= set(chart(roofline, content))
+    assert "\n  solve<…>(Grid const&) [2]  " in roofline("report", "in.json").stdout
