@@ -13,6 +13,8 @@
 /* Of the CPUs' time, the share that others may take before an attempt counts as disturbed. */
 #define TOLERATED_NOISE 0.15
 
+#define LEAST_DRAM_LATENCY_NS 50
+
 typedef struct {
     RlProbeOptions options;
     RlAllowance allowance;
@@ -46,30 +48,41 @@ static RlTeam *form_team(const Probe *probe, const RlTeamPlan *plan, GError **er
     return rl_team_new(probe->topology, plan->size, arena_bytes, error);
 }
 
-static bool sweep_levels(Probe *probe, RlFeatures features, GError **error)
+static bool sweep(const Probe *probe, RlFeatures features, size_t most_bytes, GError **error)
 {
-    RlMachine *machine = probe->machine;
-    g_autoptr(RlProbePlan) plan = rl_probe_plan_new(probe->topology, machine->caches,
-                                                    probe->allowance, probe->options.thorough);
-    const RlTeamPlan *alone = &plan->teams[0];
     RlStreamKernel kernel = rl_catalog_plain_stream(&rl_patterns[RL_PATTERN_READ], features);
     g_autoptr(GByteArray) bytes = g_byte_array_new();
+
+    rl_backend_emit_stream(bytes, &kernel, features);
+
+    g_autoptr(RlCode) code = rl_code_new(bytes, error);
+    g_autoptr(RlTeam) team = code ? rl_team_new(probe->topology, 1, &most_bytes, error) : NULL;
+
+    if (team)
+        rl_sweep_measure(team, &kernel, (RlStreamFunction)rl_code_function(code, 0), most_bytes,
+                         g_array_set_size(probe->machine->sweep, 0));
+    return team;
+}
+
+static bool find_levels(Probe *probe, RlFeatures features, GError **error)
+{
+    RlMachine *machine = probe->machine;
+    g_autoptr(RlProbePlan) plan = rl_probe_plan_new(probe->topology, machine->caches, probe->allowance, probe->options.thorough);
+    int64_t bytes = plan->teams[0].threads[0].arena_bytes;
 
     probe->planned_seconds = plan->seconds;
     g_strlcpy(probe->activity, "cache sizes", sizeof probe->activity);
     report_progress(probe);
-    rl_backend_emit_stream(bytes, &kernel, features);
-
-    g_autoptr(RlCode) code = rl_code_new(bytes, error);
-    g_autoptr(RlTeam) team = code ? form_team(probe, alone, error) : NULL;
-
-    if (!team)
+    if (!sweep(probe, features, bytes, error))
         return false;
-    rl_sweep_measure(team, &kernel, (RlStreamFunction)rl_code_function(code, 0),
-                     alone->threads[0].arena_bytes, machine->sweep);
     /* A sweep that memory cut short may have ended inside a cache. */
-    if (alone->has_level[RL_DRAM])
-        rl_levels_find(machine->sweep, machine->caches);
+    if (!plan->teams[0].has_level[RL_DRAM])
+        return true;
+    /* So may one that trusted a report which was far too small. */
+    if (rl_levels_latency_ns(machine->sweep, bytes) < LEAST_DRAM_LATENCY_NS &&
+        4 * bytes <= probe->allowance.memory_bytes / 2 && !sweep(probe, features, 4 * bytes, error))
+        return false;
+    rl_levels_find(machine->sweep, machine->caches);
     return true;
 }
 
@@ -214,7 +227,7 @@ RlMachine *rl_probe_machine(RlProbeOptions options, GError **error)
     Probe probe = {options, rl_allowance_read("/"), topology, catalog, code, machine, start};
 
     describe_machine(machine, topology, probe.allowance, options.thorough);
-    if (!sweep_levels(&probe, features, error) || !measure_teams(&probe, error))
+    if (!find_levels(&probe, features, error) || !measure_teams(&probe, error))
         return NULL;
     return g_steal_pointer(&machine);
 }

@@ -101,6 +101,14 @@ static void warm_up(const void *context, RlMember *member)
                          thread->cached_bytes * 3 / 2 / rl_stream_step_bytes(kernel));
 }
 
+static void settle_clock(void)
+{
+    double end = rl_now_seconds() + SETTLING_SECONDS;
+
+    while (rl_now_seconds() < end)
+        rl_backend_relax();
+}
+
 static double run_trial(RlSearch *search, Standing *standing, RlCandidate *candidate, bool final)
 {
     const RlContest *contest = standing->contest;
@@ -119,6 +127,10 @@ static double run_trial(RlSearch *search, Standing *standing, RlCandidate *candi
         final ? schedule->final_slice_seconds : schedule->heat_slice_seconds,
         final ? (RlClockFunction)rl_code_function(search->code, search->catalog->clock_offset)
               : NULL};
+
+    if (!search->previous || search->previous->is_compute != contest->is_compute)
+        settle_clock();
+
     RlTrialResult result = rl_team_run(search->team, &trial);
     double rate = result.units_per_second * candidate->yield;
 
@@ -145,21 +157,12 @@ static int by_falling_score(const void *left, const void *right)
                                 : b->has_placed - a->has_placed;
 }
 
-static void settle_clock(void)
-{
-    double end = rl_now_seconds() + SETTLING_SECONDS;
-
-    while (rl_now_seconds() < end)
-        rl_backend_relax();
-}
-
 /* Keeps the best third of every contest. Out of time, only the finalists of those that have run
  * stay. Returns whether any contest needs another heat. */
 static bool run_heat(RlSearch *search, double deadline, void (*tick)(void *), void *data)
 {
     bool undecided = false;
 
-    settle_clock();
     for (guint i = 0; i < search->standings->len; i++) {
         Standing *standing = &g_array_index(search->standings, Standing, i);
         guint finalists = schedule_of(standing->contest)->finalists;
@@ -178,7 +181,6 @@ static bool run_heat(RlSearch *search, double deadline, void (*tick)(void *), vo
 
 static void run_round(RlSearch *search, double deadline, void (*tick)(void *), void *data)
 {
-    settle_clock();
     for (guint i = 0; i < search->standings->len; i++) {
         Standing *standing = &g_array_index(search->standings, Standing, i);
         double best = 0;

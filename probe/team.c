@@ -1,6 +1,7 @@
 #include "probe/team.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -170,6 +171,8 @@ static void start_others(RlTeam *team)
 {
     pthread_attr_t attributes;
 
+    /* A heap for each thread would use up a limited address space. */
+    mallopt(M_ARENA_MAX, 1);
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     for (team->started = 1; team->started < team->size; team->started++) {
