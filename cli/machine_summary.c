@@ -7,7 +7,7 @@
 #include "model/text.h"
 #include "model/units.h"
 
-enum { LABEL_WIDTH = 19, CELL_WIDTH = 9 };
+enum { LABEL_WIDTH = 19, CELL_WIDTH = 9, MOST_DETAILED_ROOFS = 200 };
 
 static void append_cell(GString *text, const char *cell)
 {
@@ -26,7 +26,7 @@ static void start_row(GString *text, const char *label)
 
 static RlNumberText threads_text(int threads)
 {
-    RlNumberText words = {"whole machine"};
+    RlNumberText words = {"in all"};
 
     if (threads > 0)
         g_snprintf(words.text, sizeof words.text, "%d thread%s", threads, threads == 1 ? "" : "s");
@@ -76,24 +76,35 @@ static void append_peaks(GString *text, const RlMachine *machine)
     g_string_append_c(text, '\n');
 }
 
-static void append_unit(GString *text, const RlRoofs *roofs, const RlComputeRoof *unit,
-                        const GPtrArray *ops)
+static bool same_unit(const RlComputeRoof *a, const RlComputeRoof *b)
 {
-    bool narrowed =
-        unit->width_bits > 0 && unit->width_bits < 512 && strcmp(unit->isa, "avx512") == 0;
-    g_autofree char *label =
-        g_strdup_printf(narrowed ? "  %s %s/%d" : "  %s %s", rl_precision_labels[unit->precision],
-                        unit->isa, unit->width_bits);
+    return a->precision == b->precision && a->width_bits == b->width_bits && strcmp(a->isa, b->isa) == 0;
+}
 
-    start_row(text, label);
-    for (guint i = 0; i < ops->len; i++) {
-        const RlComputeRoof *roof =
-            rl_roofs_compute(roofs, unit->precision, unit->width_bits, ops->pdata[i]);
+/* The row of a precision and instruction set, if `unit` is the first of its roofs. */
+static void append_unit(GString *text, const RlRoofs *roofs, const RlComputeRoof *unit, GPtrArray *ops)
+{
+    bool narrowed = unit->width_bits > 0 && unit->width_bits < 512 && strcmp(unit->isa, "avx512") == 0;
+    g_autofree char *label = g_strdup_printf(narrowed ? "  %s %s/%d" : "  %s %s", rl_precision_labels[unit->precision], unit->isa, unit->width_bits);
+    g_autofree double *rates = g_new0(double, ops->len);
+    double per_cycle = 0;
 
-        append_number(text, roof ? roof->gflops : NAN);
+    for (guint i = 0; i < roofs->compute->len; i++) {
+        const RlComputeRoof *roof = &g_array_index(roofs->compute, RlComputeRoof, i);
+        guint column = 0;
+
+        if (!same_unit(roof, unit))
+            continue;
+        if (roof < unit)
+            return;
+        g_ptr_array_find_with_equal_func(ops, roof->op, g_str_equal, &column);
+        rates[column] = roof->gflops;
+        per_cycle = fmax(per_cycle, roof->flops_per_cycle);
     }
-    append_number(
-        text, rl_roofs_compute(roofs, unit->precision, unit->width_bits, NULL)->flops_per_cycle);
+    start_row(text, label);
+    for (guint column = 0; column < ops->len; column++)
+        append_number(text, rates[column]);
+    append_number(text, per_cycle);
 }
 
 static void append_compute(GString *text, const RlRoofs *roofs)
@@ -111,7 +122,7 @@ static void append_compute(GString *text, const RlRoofs *roofs)
         for (guint i = 0; i < roofs->compute->len; i++) {
             const RlComputeRoof *roof = &g_array_index(roofs->compute, RlComputeRoof, i);
 
-            if (roof == rl_roofs_compute(roofs, precision, roof->width_bits, NULL))
+            if (roof->precision == precision)
                 append_unit(text, roofs, roof, ops);
         }
     }
@@ -138,6 +149,10 @@ static void append_bandwidth(GString *text, const RlRoofs *roofs)
             append_number(text, roof ? roof->gb_per_s : NAN);
         }
     }
+}
+
+static void append_conditions(GString *text, const RlRoofs *roofs)
+{
     start_row(text, "  best, B/cycle");
     for (int level = 0; level < RL_LEVEL_COUNT; level++) {
         const RlBandwidthRoof *roof = rl_roofs_bandwidth(roofs, level, NULL);
@@ -174,7 +189,6 @@ static void append_levels(GString *text, const RlMachine *machine)
     start_row(text, "  size, used");
     for (int level = 0; level < RL_DRAM; level++)
         append_size(text, machine->caches[level].bytes);
-    g_string_append_c(text, '\n');
 }
 
 char *rl_cli_machine_summary(const RlMachine *machine)
@@ -191,8 +205,14 @@ char *rl_cli_machine_summary(const RlMachine *machine)
                                machine->source ? machine->source : "");
     g_string_append_c(text, '\n');
     append_peaks(text, machine);
-    append_compute(text, roofs);
-    append_bandwidth(text, roofs);
-    append_levels(text, machine);
+    if (roofs->compute->len + roofs->bandwidth->len <= MOST_DETAILED_ROOFS) {
+        append_compute(text, roofs);
+        append_bandwidth(text, roofs);
+        if (machine->probed_at) {
+            append_conditions(text, roofs);
+            append_levels(text, machine);
+        }
+        g_string_append_c(text, '\n');
+    }
     return rl_text_printable(text->str, true);
 }

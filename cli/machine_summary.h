@@ -3,5 +3,5 @@
 
 #include "model/machine.h"
 
-/* The highest roofs first, then tables for one thread and for all. The caller frees the text. */
+/* The highest roofs first, then all of them for one thread. The caller frees the text. */
 char *rl_cli_machine_summary(const RlMachine *machine);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_FILE_BYTES = 16 << 20, MOST_ENTRIES = 10000, MOST_THREADS = 1 << 24 };
+enum { MOST_FILE_BYTES = 16 << 20, MOST_ENTRIES = 4000, MOST_THREADS = 1 << 24 };
 #define LEAST_RATE 1e-9
 #define MOST_RATE 1e15
 #define MOST_BYTES (INT64_C(1) << 50)
@@ -147,7 +147,7 @@ static const char *read_word(RlJsonFields fields, const char *key, const char *a
     const char *text = rl_json_string(fields, key);
     g_autofree char *lower = g_ascii_strdown(text ? text : absent, -1);
 
-    return g_intern_string(lower);
+    return g_intern_string(g_strstrip(lower));
 }
 
 static double read_or_zero(RlJsonFields fields, const char *key, double most)
@@ -263,7 +263,7 @@ static void read_list(RlJsonFields fields, const char *key, RlMachine *machine,
     const json_t *list = rl_json_array(fields, key);
 
     if (json_array_size(list) > MOST_ENTRIES)
-        rl_json_reject(fields, key, "a list of at most 10000 entries");
+        rl_json_reject(fields, key, "a list of at most 4000 entries");
     for (size_t i = 0; i < json_array_size(list) && !*fields.error; i++)
         read_entry(rl_json_fields(json_array_get(list, i), key, i, fields.error), machine);
 }
@@ -316,7 +316,7 @@ RlMachine *rl_machine_from_json(const json_t *root, GError **error)
     RlJsonFields fields = rl_json_fields(root, "machine", -1, &cause);
     const char *name = rl_json_string(fields, "name");
 
-    machine->name = g_strdup(name ? name : unnamed);
+    machine->name = g_strdup(name && *name ? name : unnamed);
     machine->cpu = g_strdup(rl_json_string(fields, "cpu"));
     machine->theoretical = rl_json_boolean(fields, "theoretical");
     machine->source = g_strdup(rl_json_string(fields, "source"));

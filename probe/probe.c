@@ -67,7 +67,8 @@ static bool sweep(const Probe *probe, RlFeatures features, size_t most_bytes, GE
 static bool find_levels(Probe *probe, RlFeatures features, GError **error)
 {
     RlMachine *machine = probe->machine;
-    g_autoptr(RlProbePlan) plan = rl_probe_plan_new(probe->topology, machine->caches, probe->allowance, probe->options.thorough);
+    g_autoptr(RlProbePlan) plan = rl_probe_plan_new(probe->topology, machine->caches,
+                                                    probe->allowance, probe->options.thorough);
     int64_t bytes = plan->teams[0].threads[0].arena_bytes;
 
     probe->planned_seconds = plan->seconds;

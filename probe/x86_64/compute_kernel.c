@@ -66,7 +66,11 @@ static int emit_loop(const Writer *writer, EmitStep emit_step)
 {
     const RlComputeKernel *kernel = writer->kernel;
     int sums = add_accumulators(kernel);
-    int groups = LEAST_BODY_INSTRUCTIONS / (kernel->leading + kernel->adds);
+    int size = kernel->leading + kernel->adds;
+
+    g_assert(size > 0 && kernel->leading_chains > 0);
+
+    int groups = LEAST_BODY_INSTRUCTIONS / size;
 
     /* Whole rounds of every chain, so that the next iteration takes up where this one ended. */
     while (groups * kernel->leading % (2 * kernel->leading_chains) != 0 ||
@@ -74,7 +78,6 @@ static int emit_loop(const Writer *writer, EmitStep emit_step)
         groups++;
 
     guint start = rl_emit_loop_start(writer->code);
-    int size = kernel->leading + kernel->adds;
     int led = 0;
     int added = 0;
 

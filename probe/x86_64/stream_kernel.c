@@ -90,7 +90,7 @@ void rl_backend_emit_stream(GByteArray *code, const RlStreamKernel *kernel, RlFe
     int streams = arrays * kernel->splits;
     int batch_bytes = kernel->batch * kernel->stride_bytes;
 
-    g_assert(streams <= RL_MOST_STREAMS && kernel->batch <= MOST_BATCH);
+    g_assert(streams > 0 && streams <= RL_MOST_STREAMS && kernel->batch <= MOST_BATCH);
     g_assert(kernel->step_bytes % batch_bytes == 0);
     for (int i = SCRATCH_POINTERS; i < streams; i++)
         RL_EMIT(code, PUSH, rl_register(pointers[i]));
@@ -114,7 +114,7 @@ void rl_backend_emit_stream(GByteArray *code, const RlStreamKernel *kernel, RlFe
 
     if (kernel->pattern->non_temporal)
         RL_EMIT(code, SFENCE, {0});
-    for (int i = streams - 1; i >= SCRATCH_POINTERS; i--)
-        RL_EMIT(code, POP, rl_register(pointers[i]));
+    for (int i = streams; i > SCRATCH_POINTERS; i--)
+        RL_EMIT(code, POP, rl_register(pointers[i - 1]));
     rl_emit_return(code, writer.avx);
 }

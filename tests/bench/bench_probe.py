@@ -29,11 +29,11 @@ LIMITS = {
 }
 
 # likwid-bench counts loads and stores. Each kernel has the levels where it does best, and the
-# factor that adds write-allocate below L1.
+# factor that adds write-allocate there.
 LIKWID_KERNELS = {
     f"load_{VECTOR}": (("l1",), 1),
-    f"stream_{VECTOR}_fma": (("l1",), 4 / 3),
-    f"copy_{VECTOR}": (("l1",), 3 / 2),
+    f"stream_{VECTOR}_fma": (("l1",), 1),
+    f"copy_{VECTOR}": (("l1",), 1),
     f"daxpy_{VECTOR}_fma": (LEVELS, 1),
     f"update_{VECTOR}": (("l2", "l3", "dram"), 1),
     f"store_{VECTOR}": (("l2", "l3", "dram"), 2),
@@ -127,7 +127,8 @@ def limits():
                 share = roof["flops_per_cycle"] / limit
                 report(f"{precision} {op}, {threads} thr",
                        f"{share:.1%} of {limit} FLOP/cycle (target 99%)", 0.99 <= share <= 1.01)
-        share = best(machine, "bandwidth", level="l1", threads=threads)["bytes_per_cycle"] / l1_bytes
+        roof = best(machine, "bandwidth", level="l1", threads=threads)
+        share = roof["bytes_per_cycle"] / l1_bytes
         report(f"l1, {threads} thr", f"{share:.1%} of {l1_bytes} B/cycle (target 90%)",
                0.9 <= share <= 1.01)
 
@@ -149,7 +150,7 @@ def bandwidth():
             roof = best(probed(), "bandwidth", level=level, threads=threads)
             size = max(roof["working_set_bytes"], 10**9 * (level == "dram"))
             peer, kernel = max(
-                (likwid(kernel, size, threads, rate(roof))[1] * (factor if level != "l1" else 1), kernel)
+                (likwid(kernel, size, threads, rate(roof))[1] * factor, kernel)
                 for kernel, (levels, factor) in LIKWID_KERNELS.items() if level in levels)
             not_above(f"{level}, {threads} thr", roof, peer, kernel)
 
@@ -161,7 +162,8 @@ def agreement():
         name, kind, _ = same[0]
         rates = [each[2] for each in same]
         apart, most = max(rates) / min(rates) - 1, 0.02 if kind == "compute" else 0.05
-        report(name, f"{apart:5.1%} (target {most:.0%}): {min(rates):.1f} to {max(rates):.1f}", apart <= most)
+        report(name, f"{apart:5.1%} (target {most:.0%}): {min(rates):.1f} to {max(rates):.1f}",
+               apart <= most)
     slowest = max(machine["seconds"] for machine in machines)
     report("slowest", f"{slowest:.2f} s (target 3 s)", slowest <= 3)
 
@@ -171,7 +173,8 @@ def thorough():
     machines = probed(5), probed(6, "--thorough"), probed(7)
     for (name, _, before), (_, _, longer), (_, _, after) in zip(*map(highest_roofs, machines)):
         gain = longer / ((before + after) / 2) - 1
-        report(name, f"{gain:+5.1%} (target under 3%): {before:.1f}, {longer:.1f}, {after:.1f}", gain < 0.03)
+        report(name, f"{gain:+5.1%} (target under 3%): {before:.1f}, {longer:.1f}, {after:.1f}",
+               gain < 0.03)
     report("takes", f"{machines[1]['seconds']:.1f} s")
 
 
@@ -192,11 +195,13 @@ def outline():
         share = scope["flops"]["total"] / scope["seconds"] / 1e9 / height
         # At the ridge, memory and arithmetic never overlap perfectly.
         least = 0.6 if 1 / 4 < flops / 16 * rate(dram) / rate(fma) < 4 else 0.8
-        report(f"{flops / 16:g} FLOP/B", f"measured {intensity:.3g} FLOP/B, at {share:.0%} of the roof",
+        report(f"{flops / 16:g} FLOP/B",
+               f"measured {intensity:.3g} FLOP/B, at {share:.0%} of the roof",
                least <= share <= 1.02 + (spread or 0) and abs(intensity * 16 / flops - 1) < 0.1)
 
 
-SECTIONS = {each.__name__: each for each in (limits, compute, bandwidth, agreement, thorough, outline)}
+SECTIONS = {each.__name__: each
+            for each in (limits, compute, bandwidth, agreement, thorough, outline)}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("sections", nargs="*", metavar="|".join(SECTIONS))

@@ -10,6 +10,7 @@ import resource
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import jsonschema
 import pytest
@@ -54,18 +55,20 @@ def give_store(roofline, probed, **changes):
 def test_a_probe_has_every_roof_for_one_thread_and_for_all(probed):
     machine = probed.machine
     jsonschema.validate(machine, SCHEMA)
-    units = {"scalar", "sse"}
-    units |= {isa for isa, flag in [("avx2", "avx2"), ("avx512", "avx512f")] if harness.has_cpu(flag)}
+    flags = {"scalar": "sse2", "sse": "sse2", "avx2": "avx2", "avx512": "avx512f"}
+    units = {isa for isa, flag in flags.items() if harness.has_cpu(flag)}
     ops = {"add", "mul", "mul+add", "div", "sqrt"}
     ops |= {"fma", "fma+add"} if harness.has_cpu("fma") else set()
     levels = [cache["level"] for cache in machine["caches"]] + ["dram"]
     patterns = {"read", "write", "copy", "update", "triad", "daxpy"}
 
     for threads in {1, machine["usable_cpus"]}:
-        assert {(precision, isa, op) for precision in ("fp64", "fp32") for isa in units for op in ops} <= {
-            (roof["precision"], roof["isa"], roof["op"]) for roof in machine["compute"] if roof["threads"] == threads}
-        assert {(level, pattern) for level in levels for pattern in patterns} | {("dram", "triad-nt")} <= {
-            (roof["level"], roof["pattern"]) for roof in machine["bandwidth"] if roof["threads"] == threads}
+        compute = {(roof["precision"], roof["isa"], roof["op"])
+                   for roof in machine["compute"] if roof["threads"] == threads}
+        bandwidth = {(roof["level"], roof["pattern"])
+                     for roof in machine["bandwidth"] if roof["threads"] == threads}
+        assert compute >= set(product(("fp64", "fp32"), units, ops))
+        assert bandwidth >= {*product(levels, patterns), ("dram", "triad-nt")}
     assert machine["cpus"] == len(CPUS)
     assert all(machine["latency_ns"][level] for level in levels)
 
@@ -79,13 +82,15 @@ def test_a_probe_shows_its_roofs_and_charts_its_sweep(probed):
 
 
 def test_the_list_marks_the_machine_in_use_and_the_theoretical_ones(probed):
-    rows = {line[2:].split()[0]: line for line in probed("machines", **on(CPUS)).stdout.splitlines() if line[2:]}
+    lines = probed("machines", **on(CPUS)).stdout.splitlines()
+    rows = {line[2:].split()[0]: line for line in lines if line}
     assert rows[probed.path.stem].startswith("*")
     for path in BUNDLED:
         machine = json.loads(path.read_text())
         jsonschema.validate(machine, SCHEMA)
         assert machine["source"] and machine["theoretical"] != ("probed_at" in machine)
-        assert rows[path.stem].split()[1] == ("theoretical" if machine["theoretical"] else "measured")
+        kind = "theoretical" if machine["theoretical"] else "measured"
+        assert rows[path.stem].split()[1] == kind
 
 
 def test_the_list_survives_damaged_and_hostile_files(roofline, probed):
@@ -100,13 +105,14 @@ def test_a_stored_probe_serves_a_run_on_some_of_its_cpus(roofline, probed):
     give_store(roofline, probed, name="from the store")
     done = roofline("run", "-o", "out", "--", "true", **on(ONE_CPU))
     assert "probing" not in done.stderr
-    assert json.loads((roofline.folder / "out" / "run.json").read_text())["machine"]["name"] == "from the store"
+    assert harness.Result(roofline.folder / "out", done)["machine"]["name"] == "from the store"
 
 
 def test_a_bundled_name_or_a_typed_file_serves_a_run(roofline):
     (roofline.folder / "typed.json").write_text(json.dumps({
         "format": "roofline-machine", "version": 1, "name": "typed",
-        "compute": [{"precision": "fp64", "isa": "avx512", "op": "fma", "threads": 1, "gflops": 144.9}],
+        "compute": [
+            {"precision": "fp64", "isa": "avx512", "op": "fma", "threads": 1, "gflops": 144.9}],
         "bandwidth": [{"level": "dram", "pattern": "triad", "threads": 1, "gb_per_s": 47.0}]}))
     assert roofline.measure("true", machine="typed.json")["machine"]["name"] == "typed"
     assert roofline.measure("true", machine="epyc-9654")["machine"]["theoretical"]
@@ -116,7 +122,8 @@ def test_a_bundled_name_or_a_typed_file_serves_a_run(roofline):
 def test_runs_that_start_together_share_one_probe_and_inherit_nothing_from_it(roofline):
     command = ["sh", "-c", "grep -E '^(SigBlk|Cpus_allowed_list)' /proc/$$/status; ls /proc/$$/fd"]
     with ThreadPoolExecutor() as pool:
-        runs = list(pool.map(lambda name: roofline("run", "-o", name, "--", *command, **on(ONE_CPU)), "abc"))
+        runs = list(pool.map(
+            lambda name: roofline("run", "-o", name, "--", *command, **on(ONE_CPU)), "abc"))
     _, machine = stored(roofline)
     assert sum("probing this machine" in run.stderr for run in runs) == 1
     assert {run.stdout for run in runs} == {roofline.native(*command, **on(ONE_CPU)).stdout}
@@ -145,7 +152,8 @@ def test_little_memory_costs_the_dram_roof_and_not_the_probe(roofline):
 
     # The same caches on every machine: too large to get past with that memory.
     topology = f"l3:1(size=32MiB) l2:{ONE_CPU[0] + 1}(size=512KiB) l1d:1(size=32KiB) core:1 pu:1"
-    done = roofline("probe", "-o", "m.json", preexec_fn=confine, env={"HWLOC_SYNTHETIC": topology, "HWLOC_THISSYSTEM": "1"})
+    done = roofline("probe", "-o", "m.json", preexec_fn=confine,
+                    env={"HWLOC_SYNTHETIC": topology, "HWLOC_THISSYSTEM": "1"})
     machine = json.loads((roofline.folder / "m.json").read_text())
     assert "DRAM roofs are missing" in done.stderr
     assert {roof["level"] for roof in machine["bandwidth"]} == {"l1", "l2", "l3"}
@@ -155,8 +163,8 @@ def test_little_memory_costs_the_dram_roof_and_not_the_probe(roofline):
 
 def test_a_terminal_shows_progress_and_an_interrupt_leaves_no_file(roofline):
     screen, terminal = pty.openpty()
-    with subprocess.Popen([harness.PROGRAM, "probe", "--thorough", "-o", "m.json"], cwd=roofline.folder,
-                          env={**roofline.environment, "TERM": "xterm"}, stderr=terminal,
+    with subprocess.Popen([harness.PROGRAM, "probe", "--thorough", "-o", "m.json"], stderr=terminal,
+                          cwd=roofline.folder, env={**roofline.environment, "TERM": "xterm"},
                           preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as probe:
         os.close(terminal)
         shown = os.read(screen, 100)
@@ -172,7 +180,7 @@ def test_a_terminal_shows_progress_and_an_interrupt_leaves_no_file(roofline):
     (["probe", "m.json"], {}, "-o FILE"),
     (["probe", "--sweep", "sweep.bmp"], {}, ".svg"),
     (["probe"], {"XDG_DATA_HOME": "/dev/null"}, "set XDG_DATA_HOME"),
-    (["probe"], {"HWLOC_SYNTHETIC": "core:4096 pu:1"}, "another machine"),
+    (["probe"], {"HWLOC_SYNTHETIC": f"core:{CPUS[-1] + 1} pu:1"}, "another machine"),
     (["machines", "epyc-1"], {}, "'roofline machines' lists"),
 ])
 def test_a_mistake_is_refused_before_any_probing(roofline, words, environment, cause):

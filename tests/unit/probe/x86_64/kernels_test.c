@@ -116,7 +116,7 @@ static void note_work(Cpu *cpu, const uint8_t *at, const ZydisDecodedInstruction
         size_t bytes = work.loaded_bytes.each + work.stored_bytes.each;
 
         assert_in_range(offset, 0, cpu->memory_bytes - bytes);
-        assert_int_equal(offset % MIN(bytes, 64), 0);
+        assert_int_equal(offset & (MIN(bytes, 64) - 1), 0);
         if (operands[i].mem.index != ZYDIS_REGISTER_NONE)
             assert_int_equal(*integer_register(cpu, operands[i].mem.index) * operands[i].mem.scale,
                              64);
