@@ -78,14 +78,19 @@ static void append_peaks(GString *text, const RlMachine *machine)
 
 static bool same_unit(const RlComputeRoof *a, const RlComputeRoof *b)
 {
-    return a->precision == b->precision && a->width_bits == b->width_bits && strcmp(a->isa, b->isa) == 0;
+    return a->precision == b->precision && a->width_bits == b->width_bits &&
+           strcmp(a->isa, b->isa) == 0;
 }
 
 /* The row of a precision and instruction set, if `unit` is the first of its roofs. */
-static void append_unit(GString *text, const RlRoofs *roofs, const RlComputeRoof *unit, GPtrArray *ops)
+static void append_unit(GString *text, const RlRoofs *roofs, const RlComputeRoof *unit,
+                        GPtrArray *ops)
 {
-    bool narrowed = unit->width_bits > 0 && unit->width_bits < 512 && strcmp(unit->isa, "avx512") == 0;
-    g_autofree char *label = g_strdup_printf(narrowed ? "  %s %s/%d" : "  %s %s", rl_precision_labels[unit->precision], unit->isa, unit->width_bits);
+    bool narrowed =
+        unit->width_bits > 0 && unit->width_bits < 512 && strcmp(unit->isa, "avx512") == 0;
+    g_autofree char *label =
+        g_strdup_printf(narrowed ? "  %s %s/%d" : "  %s %s", rl_precision_labels[unit->precision],
+                        unit->isa, unit->width_bits);
     g_autofree double *rates = g_new0(double, ops->len);
     double per_cycle = 0;
 

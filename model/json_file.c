@@ -155,9 +155,10 @@ bool rl_json_check_format(const json_t *root, const char *format, GError **error
                        "reads\n  fix: upgrade roofline",
                        version, RL_FORMAT_VERSION);
     if (version < 1)
-        return rl_fail(error, RL_ERROR_INPUT,
-                       "it has no valid format version\n  fix: give it \"version\": %d, as a number",
-                       RL_FORMAT_VERSION);
+        return rl_fail(
+            error, RL_ERROR_INPUT,
+            "it has no valid format version\n  fix: give it \"version\": %d, as a number",
+            RL_FORMAT_VERSION);
     return true;
 }
 

@@ -16,7 +16,7 @@ enum { DRAM_FACTOR = 8, LEAST_DRAM_FACTOR = 3 };
 #define TOUCHED_BYTES_PER_SECOND 2e9
 #define THREAD_BYTES_PER_SECOND 8e9
 #define PACKAGE_BYTES_PER_SECOND 100e9
-#define ROUND_SECONDS 0.1
+#define ROUND_SECONDS 0.12
 
 #define SEARCHES_SECONDS 2.0 /* shared by the teams that search */
 #define LEAST_SEARCH_SECONDS 0.75

@@ -7,21 +7,21 @@
 /* Of the time left, what heats may take. */
 #define HEATS_SHARE 0.65
 
-/* Long enough for a clock that wide instructions lowered to recover. */
-#define SETTLING_SECONDS 2e-3
-
 typedef struct {
     int finalists;
     int slices;
     double heat_slice_seconds, final_slice_seconds;
+    double settling_seconds;
 } Schedule;
 
-static const Schedule compute_schedule = {2, 3, 40e-6, 80e-6};
+/* A clock that wide instructions lowered recovers within 2 ms. An L3 can take 10 ms of steady
+ * traffic to reach its full speed, which on Zen 3 is half as much again. */
+static const Schedule compute_schedule = {2, 3, 40e-6, 80e-6, 2e-3};
 static const Schedule level_schedules[RL_LEVEL_COUNT] = {
-    [RL_L1] = {3, 3, 50e-6, 80e-6},
-    [RL_L2] = {3, 3, 50e-6, 80e-6},
-    [RL_L3] = {2, 3, 80e-6, 200e-6},
-    [RL_DRAM] = {1, 5, 250e-6, 1e-3},
+    [RL_L1] = {2, 3, 50e-6, 80e-6, 2e-3},
+    [RL_L2] = {2, 3, 50e-6, 80e-6, 0},
+    [RL_L3] = {2, 3, 80e-6, 200e-6, 15e-3},
+    [RL_DRAM] = {1, 5, 250e-6, 1e-3, 0},
 };
 
 /* How one contest stands. */
@@ -101,12 +101,15 @@ static void warm_up(const void *context, RlMember *member)
                          thread->cached_bytes * 3 / 2 / rl_stream_step_bytes(kernel));
 }
 
-static void settle_clock(void)
+/* Runs the first kernel of a stage until the CPU has adapted to its kind of work. */
+static void settle(const RlSearch *search, const RlContest *contest, RlTrial trial)
 {
-    double end = rl_now_seconds() + SETTLING_SECONDS;
+    const Schedule *schedule = schedule_of(contest);
 
-    while (rl_now_seconds() < end)
-        rl_backend_relax();
+    trial.slices = 1;
+    trial.slice_seconds = schedule->settling_seconds;
+    if (trial.slice_seconds > 0 && (!search->previous || schedule_of(search->previous) != schedule))
+        rl_team_run(search->team, &trial);
 }
 
 static double run_trial(RlSearch *search, Standing *standing, RlCandidate *candidate, bool final)
@@ -128,8 +131,7 @@ static double run_trial(RlSearch *search, Standing *standing, RlCandidate *candi
         final ? (RlClockFunction)rl_code_function(search->code, search->catalog->clock_offset)
               : NULL};
 
-    if (!search->previous || search->previous->is_compute != contest->is_compute)
-        settle_clock();
+    settle(search, contest, trial);
 
     RlTrialResult result = rl_team_run(search->team, &trial);
     double rate = result.units_per_second * candidate->yield;
@@ -179,6 +181,20 @@ static bool run_heat(RlSearch *search, double deadline, void (*tick)(void *), vo
     return undecided;
 }
 
+/* A heat can be unlucky, so in each round one of the others, best first, gets another chance. */
+static void run_challenger(RlSearch *search, Standing *standing)
+{
+    GArray *candidates = standing->contest->candidates;
+
+    if (standing->left == candidates->len || is_dram(standing->contest))
+        return;
+
+    guint turn = standing->rounds->len % (candidates->len - standing->left);
+
+    run_trial(search, standing, candidate_at(standing, standing->left + turn), true);
+    g_array_sort(candidates, by_falling_score);
+}
+
 static void run_round(RlSearch *search, double deadline, void (*tick)(void *), void *data)
 {
     for (guint i = 0; i < search->standings->len; i++) {
@@ -191,6 +207,8 @@ static void run_round(RlSearch *search, double deadline, void (*tick)(void *), v
             best = fmax(best, run_trial(search, standing, candidate_at(standing, k), true));
             candidate_at(standing, k)->has_placed = true;
         }
+        if (rl_now_seconds() < deadline)
+            run_challenger(search, standing);
         g_array_append_val(standing->rounds, best);
         tick(data);
     }

@@ -59,19 +59,12 @@ static double chase_ns(char *start)
     return rl_median(times, G_N_ELEMENTS(times));
 }
 
-static void visit(RlTeam *team, Reading reading, RlSweepPoint *point)
+static double read_gb_per_s(RlTeam *team, Reading reading)
 {
-    char *start = rl_team_leader(team)->arena.start;
     RlTrial trial = {prepare_reading, read_on, &reading, .slices = 3,
-                     .slice_seconds = reading.bytes <= QUICK_BYTES ? 50e-6 : 400e-6};
+                     .slice_seconds = reading.bytes <= QUICK_BYTES ? 50e-6 : 1e-3};
 
-    link_lines(start, reading.bytes);
-
-    double steps_per_second = rl_team_run(team, &trial).units_per_second;
-
-    point->gb_per_s =
-        fmax(point->gb_per_s, 1e-9 * steps_per_second * rl_stream_step_bytes(reading.kernel));
-    point->latency_ns = fmin(point->latency_ns, chase_ns(start));
+    return 1e-9 * rl_team_run(team, &trial).units_per_second * rl_stream_step_bytes(reading.kernel);
 }
 
 void rl_sweep_measure(RlTeam *team, const RlStreamKernel *kernel, RlStreamFunction function,
@@ -82,12 +75,23 @@ void rl_sweep_measure(RlTeam *team, const RlStreamKernel *kernel, RlStreamFuncti
         if (bytes < DENSE_BYTES && bytes * 3 / 2 <= most_bytes)
             g_array_append_vals(sweep, &(RlSweepPoint){bytes * 3 / 2, 0, NAN}, 1);
     }
-    for (int round = 0; round < ROUNDS; round++) {
-        for (guint i = 0; i < sweep->len; i++) {
-            RlSweepPoint *point = &g_array_index(sweep, RlSweepPoint, i);
 
-            if (round == 0 || point->bytes <= QUICK_BYTES)
-                visit(team, (Reading){kernel, function, point->bytes}, point);
+    RlSweepPoint *points = (RlSweepPoint *)sweep->data;
+    char *start = rl_team_leader(team)->arena.start;
+
+    for (int round = 0; round < ROUNDS; round++) {
+        for (guint i = 0; i < sweep->len && (round == 0 || points[i].bytes <= QUICK_BYTES); i++) {
+            link_lines(start, points[i].bytes);
+            points[i].gb_per_s =
+                fmax(points[i].gb_per_s,
+                     read_gb_per_s(team, (Reading){kernel, function, points[i].bytes}));
+            points[i].latency_ns = fmin(points[i].latency_ns, chase_ns(start));
         }
     }
+    /* An L3 reaches its full speed only under steady traffic, so once more without a pause. */
+    for (guint i = sweep->len; i-- > 0;)
+        if (points[i].bytes < DENSE_BYTES)
+            points[i].gb_per_s =
+                fmax(points[i].gb_per_s,
+                     read_gb_per_s(team, (Reading){kernel, function, points[i].bytes}));
 }

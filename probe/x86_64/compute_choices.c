@@ -68,6 +68,15 @@ static void add_mixes(GArray *kernels, RlComputeKernel unit, const char *name, R
     }
 }
 
+/* A divider can lose cycles when too much waits for it, or by chance. */
+static void add_divider(GArray *kernels, RlComputeKernel kernel)
+{
+    static const int chains[] = {6, 12, 4, 3, 5};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(chains); i++)
+        add_kernel(kernels, kernel, chains[i], 0);
+}
+
 static void add_unit(GArray *kernels, RlComputeKernel unit, RlFeatures features)
 {
     bool x87 = unit.precision == RL_FP80;
@@ -92,11 +101,8 @@ static void add_unit(GArray *kernels, RlComputeKernel unit, RlFeatures features)
         add_kernel(kernels, with_group(unit, "fma", RL_OP_FMA, 1, 0), fewer, 0);
         add_mixes(kernels, unit, "fma+add", RL_OP_FMA, accumulators, three_operands);
     }
-    /* A divider can lose cycles when too much waits for it. */
-    for (int chains = 6; chains >= 4; chains--)
-        add_kernel(kernels, with_group(unit, "div", RL_OP_DIV, 1, 0), chains, 0);
-    add_kernel(kernels, with_group(unit, "div", RL_OP_DIV, 1, 0), 12, 0);
-    add_kernel(kernels, with_group(unit, "sqrt", RL_OP_SQRT, 1, 0), 8, 0);
+    add_divider(kernels, with_group(unit, "div", RL_OP_DIV, 1, 0));
+    add_divider(kernels, with_group(unit, "sqrt", RL_OP_SQRT, 1, 0));
 }
 
 GArray *rl_backend_compute_kernels(RlFeatures features)

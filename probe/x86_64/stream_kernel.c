@@ -1,10 +1,13 @@
 /* Loops of loads and stores. They do no arithmetic, so only the memory system limits them. Each
  * stream has a pointer of its own, because indexed addresses are slower on some CPUs. A copy is:
  *
- *     pass:  mov r8, [rdi];  mov r9, [rdi + 8];  mov rcx, rsi
+ *            mov r8, [rdi];  mov r9, [rdi + 8];  imul rdi, rsi, 256
+ *     pass:  mov rcx, rsi
  *     step:  vmovaps ymm0, [r9];  vmovaps [r8], ymm0;  ...
  *            add r8, 256;  add r9, 256;  sub rcx, 1;  jnz step
- *            sub rdx, 1;  jnz pass */
+ *            sub r8, rdi;  sub r9, rdi;  sub rdx, 1;  jnz pass
+ *
+ * A pass touches nothing else: one more line can collide with the working set in L1. */
 #include "probe/x86_64/emit.h"
 #include "probe/x86_64/features.h"
 
@@ -12,6 +15,7 @@
 #define STEPS ZYDIS_REGISTER_RSI
 #define PASSES ZYDIS_REGISTER_RDX
 #define FILL ZYDIS_REGISTER_RCX
+#define LENGTH ZYDIS_REGISTER_RDI
 #define STEPS_LEFT ZYDIS_REGISTER_RCX
 
 enum { LINE_BYTES = 64, SCRATCH_POINTERS = 5, MOST_BATCH = 8, DISCARDED = 14, FILL_VECTOR = 15 };
@@ -95,11 +99,12 @@ void rl_backend_emit_stream(GByteArray *code, const RlStreamKernel *kernel, RlFe
     for (int i = SCRATCH_POINTERS; i < streams; i++)
         RL_EMIT(code, PUSH, rl_register(pointers[i]));
     emit_load(&writer, FILL_VECTOR, FILL, 0);
+    for (int i = 0; i < streams; i++)
+        RL_EMIT(code, MOV, rl_register(pointers[i]), rl_memory(STREAMS, 8 * i, 8));
+    RL_EMIT(code, IMUL, rl_register(LENGTH), rl_register(STEPS), rl_immediate(kernel->step_bytes));
 
     guint pass = code->len;
 
-    for (int i = 0; i < streams; i++)
-        RL_EMIT(code, MOV, rl_register(pointers[i]), rl_memory(STREAMS, 8 * i, 8));
     RL_EMIT(code, MOV, rl_register(STEPS_LEFT), rl_register(STEPS));
 
     guint step = rl_emit_loop_start(code);
@@ -110,6 +115,8 @@ void rl_backend_emit_stream(GByteArray *code, const RlStreamKernel *kernel, RlFe
     for (int i = 0; i < streams; i++)
         RL_EMIT(code, ADD, rl_register(pointers[i]), rl_immediate(kernel->step_bytes));
     rl_emit_loop_end(code, STEPS_LEFT, step);
+    for (int i = 0; i < streams; i++)
+        RL_EMIT(code, SUB, rl_register(pointers[i]), rl_register(LENGTH));
     rl_emit_loop_end(code, PASSES, pass);
 
     if (kernel->pattern->non_temporal)

@@ -63,9 +63,9 @@ static RlFeatures features_needed(ZydisISASet set)
             return table[i].needs;
     if (set == ZYDIS_ISA_SET_AVX)
         return RL_X86_AVX;
-    if (!g_strv_contains(
-            (const char *[]){"I86", "PPRO", "FAT_NOP", "X87", "SSE", "SSE2", "SSE_PREFETCH", NULL},
-            name))
+    if (!g_strv_contains((const char *[]){"I86", "I186", "PPRO", "FAT_NOP", "X87", "SSE", "SSE2",
+                                          "SSE_PREFETCH", NULL},
+                         name))
         fail_msg("an instruction of %s", name);
     return 0;
 }
@@ -141,6 +141,9 @@ static int64_t step(Cpu *cpu, const uint8_t *at, const ZydisDecodedInstruction *
         break;
     case ZYDIS_MNEMONIC_SUB:
         cpu->zero = (*place(cpu, &operands[0]) -= value(cpu, &operands[1])) == 0;
+        break;
+    case ZYDIS_MNEMONIC_IMUL:
+        *place(cpu, &operands[0]) = value(cpu, &operands[1]) * value(cpu, &operands[2]);
         break;
     case ZYDIS_MNEMONIC_PUSH:
         top[-1] = value(cpu, &operands[0]);
