@@ -240,9 +240,10 @@ void rl_search_run(RlSearch *search, RlTeam *team, double deadline, void (*tick)
         admit(&g_array_index(search->standings, Standing, i), search->plan->searches);
     while (run_heat(search, heats_deadline, tick, data))
         ;
-    do
+    do {
         run_round(search, deadline, tick, data);
-    while (rl_now_seconds() < deadline);
+        rl_team_change_places(team);
+    } while (rl_now_seconds() < deadline);
 }
 
 static void clear_standing(void *standing)

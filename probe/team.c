@@ -33,6 +33,7 @@ struct RlTeam {
     hwloc_cpuset_t former_affinity;
     int size, started;
     Thread *threads;
+    bool on_twin;
 
     const RlTrial *trial; /* NULL tells the threads to end */
     double start_seconds;
@@ -265,6 +266,18 @@ RlTrialResult rl_team_run(RlTeam *team, const RlTrial *trial)
         result.clock_iterations_per_second +=
             team->threads[i].clock_iterations_per_second / team->size;
     return result;
+}
+
+void rl_team_change_places(RlTeam *team)
+{
+    const RlTopology *topology = team->topology;
+
+    if (team->size > 1)
+        return;
+    team->on_twin = !team->on_twin;
+    hwloc_set_cpubind(topology->hwloc,
+                      (team->on_twin ? topology->twin : topology->cpus)->unit->cpuset,
+                      HWLOC_CPUBIND_THREAD);
 }
 
 RlMember *rl_team_leader(RlTeam *team)

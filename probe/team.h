@@ -39,6 +39,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlTeam, rl_team_free)
 
 RlTrialResult rl_team_run(RlTeam *team, const RlTrial *trial);
 
+/* Moves a team of one between the first CPU and its twin, since cores that look alike need not be,
+ * least of all in a virtual machine. Larger teams stay. */
+void rl_team_change_places(RlTeam *team);
+
 /* The caller's own. */
 RlMember *rl_team_leader(RlTeam *team);
 

@@ -45,6 +45,11 @@ static GPtrArray *spread(hwloc_obj_t object, hwloc_const_cpuset_t allowed)
     return units;
 }
 
+static int64_t cache_bytes(hwloc_obj_t cache)
+{
+    return cache ? cache->attr->cache.size : 0;
+}
+
 static RlCpu describe_cpu(hwloc_topology_t hwloc, hwloc_obj_t unit, hwloc_const_cpuset_t allowed,
                           int turn)
 {
@@ -56,7 +61,7 @@ static RlCpu describe_cpu(hwloc_topology_t hwloc, hwloc_obj_t unit, hwloc_const_
     for (int level = 0; level < RL_DRAM; level++) {
         hwloc_obj_t cache = hwloc_get_ancestor_obj_by_type(hwloc, cache_types[level], unit);
 
-        cpu.caches[level] = cache && cache->attr->cache.size > 0 ? cache : NULL;
+        cpu.caches[level] = cache_bytes(cache) > 0 ? cache : NULL;
     }
     if (unit->parent->type == HWLOC_OBJ_CORE)
         for (hwloc_obj_t other = unit->prev_sibling; other; other = other->prev_sibling)
@@ -100,6 +105,20 @@ static RlCache describe_cache(hwloc_topology_t hwloc, hwloc_obj_t cache,
                      .instances = count_objects(hwloc, cache->type, allowed)};
 }
 
+static const RlCpu *find_twin(const RlCpu *cpus, int cores)
+{
+    for (const RlCpu *cpu = cpus + 1; cpu < cpus + cores; cpu++) {
+        bool alike = cpu->speed == cpus->speed &&
+                     hwloc_bitmap_isequal(cpu->unit->nodeset, cpus->unit->nodeset);
+
+        for (int level = 0; level < RL_DRAM; level++)
+            alike &= cache_bytes(cpu->caches[level]) == cache_bytes(cpus->caches[level]);
+        if (alike)
+            return cpu;
+    }
+    return cpus;
+}
+
 RlTopology *rl_topology_new(hwloc_topology_t hwloc, hwloc_const_cpuset_t allowed)
 {
     g_autoptr(RlTopology) topology = g_new0(RlTopology, 1);
@@ -118,6 +137,7 @@ RlTopology *rl_topology_new(hwloc_topology_t hwloc, hwloc_const_cpuset_t allowed
         topology->cores += cpu->sibling == 0;
         topology->fast_cores += cpu->sibling == 0 && cpu->speed == topology->cpus[0].speed;
     }
+    topology->twin = find_twin(topology->cpus, topology->cores);
     topology->packages = count_objects(hwloc, HWLOC_OBJ_PACKAGE, allowed);
     topology->numa_nodes = count_objects(hwloc, HWLOC_OBJ_NUMANODE, allowed);
     for (int level = 0; level < RL_DRAM; level++)

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     hwloc_topology_t hwloc;
     RlCpu *cpus;
+    const RlCpu *twin; /* another core like the first, with the same memory; else the first */
     int cpu_count, cores, fast_cores, packages, numa_nodes;
     hwloc_cpuset_t allowed;
     char *cpu_list;          /* the same, as text */

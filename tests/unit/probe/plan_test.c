@@ -66,6 +66,7 @@ static void threads_spread_over_packages_then_caches_then_siblings(void **state 
     g_autoptr(RlTopology) topology = whole("pack:2 numa:1 l3:2 core:2 pu:2");
 
     assert_order(topology, "0 8 4 12 2 10 6 14 1 9 5 13 3 11 7 15");
+    assert_int_equal(topology->twin->unit->os_index, 4);
     assert_int_equal(topology->cores, 8);
     assert_int_equal(topology->packages, 2);
     assert_int_equal(topology->numa_nodes, 2);
@@ -121,6 +122,7 @@ static void fast_cores_come_first_and_each_kind_has_its_own_working_sets(void **
     const RlThreadPlan *threads = plan->teams[1].threads;
 
     assert_order(topology, "8 16 0 2 4 6 9 17");
+    assert_int_equal(topology->twin->unit->os_index, 16);
     assert_teams(plan, "1 6 8 2 4");
     assert_int_equal(threads[0].working_set_bytes[RL_L2][RL_LARGE_SET], 512 << 10);
     assert_int_equal(threads[2].working_set_bytes[RL_L2][RL_LARGE_SET], 256 << 10);
