@@ -17,6 +17,15 @@ ROOFLINE = Path(os.environ.get("ROOFLINE_BUILD_DIR", HERE.parents[1] / "build"))
 MACHINE = HERE.parent / "e2e" / "machine.json"
 EVENTS = "cpu-clock,task-clock,page-faults"
 MOST_OVERHEAD = 0.02
+START_THREADS = """
+import threading, time
+start = time.perf_counter()
+for _ in range(1000):
+    thread = threading.Thread()
+    thread.start()
+    thread.join()
+print((time.perf_counter() - start) / 1000)
+"""
 
 
 def timed(command):
@@ -72,6 +81,10 @@ def main():
         for threads in options.threads:
             print(f"Slowdown of the program by its own clock, {threads} thread(s)")
             met &= compare(folder, [folder / "work", threads, 100], options.rounds)
+        starter = [sys.executable, "-c", START_THREADS]
+        added = median(counted(folder, starter)[0][1] - timed(starter)[1]
+                       for _ in range(options.rounds))
+        print(f"Added to the start of each thread: {added * 1e6:.0f} µs")
         fixed = median(counted(folder, ["true"])[0][0] for _ in range(options.rounds))
         print(f"Whole command for 'true', chart included: {fixed:.3f} s")
     return 0 if met else 1
