@@ -18,7 +18,7 @@ static const int forwarded_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                         SIGUSR1, SIGUSR2, SIGALRM};
 static volatile pid_t signal_recipient;
 
-static bool fail_to_execute(const char *name, int cause, GError **error)
+bool rl_launch_explain(const char *name, int cause, GError **error)
 {
     if (cause == ENOENT && g_file_test(name, G_FILE_TEST_EXISTS) && strchr(name, '/'))
         return rl_fail(error, RL_ERROR_NOT_FOUND,
@@ -72,7 +72,7 @@ char *rl_launch_find_program(const char *name, GError **error)
                 cause = EACCES;
         }
     }
-    fail_to_execute(name, cause, error);
+    rl_launch_explain(name, cause, error);
     return NULL;
 }
 
@@ -158,7 +158,7 @@ bool rl_launch_run(RlLaunch *launch, RlOutcome *outcome, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(forwarded_signals); i++)
         sigaction(forwarded_signals[i], &before[i], NULL);
     if (cause)
-        return fail_to_execute(launch->path, cause, error);
+        return rl_launch_explain(launch->path, cause, error);
     outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     outcome->exit_status = outcome->signal ? 128 + outcome->signal : WEXITSTATUS(status);
     return true;

@@ -20,6 +20,9 @@ typedef struct {
 /* Looks `name` up as execvp does. Fails with RL_ERROR_NOT_FOUND or RL_ERROR_CANNOT_EXECUTE. */
 char *rl_launch_find_program(const char *name, GError **error);
 
+/* Sets the error for an exec of `name` that fails with errno `cause`. Returns false. */
+bool rl_launch_explain(const char *name, int cause, GError **error);
+
 /* `environment` is NULL for our own. */
 RlLaunch *rl_launch_hold(const char *path, char *const *argv, char *const *environment,
                          GError **error);

@@ -59,6 +59,7 @@ typedef struct {
 
     RlAmount loaded_bytes, stored_bytes; /* stack included, prefetches not */
     bool non_temporal;                   /* its store goes around the caches */
+    bool gathers;                        /* or scatters: each lane is an access of its own */
     bool spin_hint;                      /* tells the CPU that this is a waiting loop */
     bool upper_bound; /* the amounts depend on state that is not read: AMX tiles count as full */
 

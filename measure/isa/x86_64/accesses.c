@@ -107,6 +107,7 @@ static void describe_gather(const ZydisDecodedInstruction *decoded,
                             const ZydisDecodedOperand *operands, RlAccess *access,
                             RlInstruction *instruction)
 {
+    instruction->gathers = true;
     access->index_bytes = decoded->opcode & 1 ? 8 : 4;
     int widest = access->index_bytes > access->bytes ? access->index_bytes : access->bytes;
     ZydisRegister mask = rl_write_mask(decoded) ? decoded->avx.mask.reg : operands[2].reg.value;

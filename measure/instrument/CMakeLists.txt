@@ -1,0 +1,22 @@
+rl_sources(collector collector)
+add_library(rl_instrument STATIC ${collector})
+target_link_libraries(rl_instrument PUBLIC rl_measure rl_symbols rl_isa)
+
+set(back_end ${CMAKE_CURRENT_SOURCE_DIR}/runtime/${RL_ARCHITECTURE})
+target_sources(rl_instrument PRIVATE runtime/exec_plan.c runtime/system.c)
+target_include_directories(rl_instrument PUBLIC ${back_end})
+
+rl_sources(runtime runtime)
+add_executable(roofline-runtime ${runtime})
+target_include_directories(roofline-runtime PRIVATE ${back_end})
+target_link_libraries(roofline-runtime PRIVATE rl_isa)
+# The program's vector registers and thread pointer stay in place while the runtime works, so it
+# may use neither, nor the C library's string functions. It needs its tail calls in every build.
+target_compile_options(roofline-runtime PRIVATE -O2 -fPIE -fvisibility=hidden -fno-sanitize=all
+  $<$<COMPILE_LANGUAGE:C>:-mgeneral-regs-only -fno-stack-protector -fno-builtin-stpcpy
+    -fcf-protection=none -U_FORTIFY_SOURCE>)
+set_source_files_properties(runtime/strings.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
+target_link_options(roofline-runtime PRIVATE -pie LINKER:-z,now -fno-sanitize=all)
+set_target_properties(roofline-runtime PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/roofline)
+install(TARGETS roofline-runtime DESTINATION libexec/roofline)

@@ -1,0 +1,38 @@
+/* collection.h: all that the collector has gathered. collect.c keeps it up to date while the
+ * program runs, harvest.c adds each sheet to it, and results.c turns it into scopes. */
+#pragma once
+
+#include "measure/instrument/collector/ledger.h"
+#include "measure/instrument/collector/scheduler.h"
+
+/* An RlSample, in the collector's terms. */
+typedef struct {
+    RlSite *site; /* NULL if no tick ever found the thread */
+    double start_ns;
+    float wall_ns, user_ns, system_ns, waiting_ns, overhead_ns, new_pages;
+    uint32_t thread, context, period, phase;
+} RlMoment;
+
+typedef struct {
+    RlSegment segment;
+    RlAtlas *atlas;
+    RlScheduler scheduler;
+    RlLedger *ledgers[RL_MAX_SLOTS]; /* by the slots of their images */
+    GArray *moments;
+
+    double resident_bytes_now;
+    double resident_bytes; /* the most that the processes held at once */
+    bool inconsistent;     /* some counts could not be right */
+    bool damaged;          /* a log could not be read */
+} RlCollection;
+
+/* One round of reading logs and sealed sheets, and freeing what has ended. With `last`, also takes
+ * what is not finished. */
+void rl_collect(RlCollection *collection, bool last);
+/* How many processes have not ended in good order. */
+int rl_running_images(RlCollection *collection);
+
+/* Adds a sheet. With `clear`, leaves it zeroed. */
+void rl_harvest(RlCollection *collection, const RlLedger *ledger, RlSheet *sheet, bool clear);
+
+void rl_results_fill(RlCollection *collection, double clock_ghz, RlRun *run);

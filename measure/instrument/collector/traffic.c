@@ -1,0 +1,242 @@
+#include "measure/instrument/collector/traffic.h"
+
+#include <math.h>
+
+enum {
+    MIN_STEADY_ACCESSES = 16,
+    MIN_SCOUTED_MISSES = 48,
+};
+
+struct RlHistory {
+    uint32_t phase;
+    uint16_t latest_window;
+    bool latest_is_sure;
+    double pending;         /* work outside windows that has no traffic yet */
+    RlTraffic sure, unsure; /* in the steady state, by whether the windows reached it */
+    RlTraffic
+        latest; /* held apart until it is known that the phase did not end within its window */
+    RlTraffic earlier; /* of the last phase that had any */
+    RlTraffic done;    /* the traffic of all the rest */
+};
+
+void rl_traffic_add(RlTraffic *sum, const RlTraffic *part, double weight)
+{
+    sum->work += weight * part->work;
+    for (int depth = 0; depth < RL_CACHE_LEVELS; depth++) {
+        sum->fills[depth] += weight * part->fills[depth];
+        sum->write_backs[depth] += weight * part->write_backs[depth];
+        sum->doubt[depth] += weight * part->doubt[depth];
+        sum->variance[depth] += weight * weight * part->variance[depth];
+    }
+}
+
+/* ---- One window ---- */
+
+RlWindowView rl_traffic_view(const RlSegment *segment, const RlSheet *sheet, uint32_t row_count,
+                             RlWindowOutcome outcome, double new_pages)
+{
+    const RlHierarchy *hierarchy = &segment->hierarchy;
+    RlWindowView view = {.window = sheet->schedule.window,
+                         .exact = segment->exact,
+                         .sampled_set = sheet->schedule.sampled_set % 64,
+                         .sampling_shift = hierarchy->sampling_shift,
+                         .levels = hierarchy->levels};
+    double firsts = 0;
+
+    for (uint32_t depth = 0; depth < view.levels; depth++) {
+        double replaced = 0;
+
+        firsts = 0;
+        for (const RlTraceRow *row = sheet->rows; row < sheet->rows + row_count; row++) {
+            firsts += row->levels[depth].first.fills;
+            replaced += row->levels[depth].certain.fills;
+        }
+        double cached_share =
+            fmin(1, rl_segment_cache_bytes(segment, depth) / outcome.resident_bytes);
+        if (outcome.overflowed || replaced > 0.3 * firsts) {
+            view.miss_chance[depth] = 1;
+            view.chance_doubt[depth] = 0.25;
+        } else if (!outcome.settled && cached_share < 1) {
+            view.miss_chance[depth] = 1 - cached_share;
+            view.chance_doubt[depth] = fmax(cached_share, 1 - cached_share);
+        }
+    }
+    double fresh_lines =
+        new_pages * RL_PAGE_BYTES / (1U << (hierarchy->line_shift + view.sampling_shift));
+    view.fresh_share = view.exact ? 1 : fmin(1, fresh_lines / fmax(firsts, 1));
+    return view;
+}
+
+static double work_of(const RlInstruction *does, int64_t executions, int64_t units)
+{
+    return (double)(does->loaded_bytes.per_unit || does->stored_bytes.per_unit ? units
+                                                                               : executions);
+}
+
+static bool has_narrow_stride(const RlWindowView *view, const RlTraceRow *row)
+{
+    return row->scouted_misses >= MIN_SCOUTED_MISSES &&
+           __builtin_popcountll(row->scouted_sets) <= (1 << view->sampling_shift) / 2;
+}
+
+/* How many lines each sampled one stands for. The site's own share of sampled accesses is the
+ * better guide, unless most of its accesses go to a few lines outside the sample. */
+static double scale_of(const RlWindowView *view, const RlTraceRow *row, const RlInstruction *does,
+                       double work)
+{
+    double usual = 1 << view->sampling_shift, own = work / row->seen;
+
+    if (view->exact || does->units || row->seen < MIN_STEADY_ACCESSES)
+        return usual;
+    return has_narrow_stride(view, row) || (own > usual / 1.4 && own < usual * 1.4) ? own : usual;
+}
+
+/* Sets what the site did in this window, and what it does once the caches are warm. Returns
+ * whether the window showed the latter. */
+static bool read_level(const RlWindowView *view, const RlTraceRow *row, int depth, double scale,
+                       RlTraffic *own, RlTraffic *steady)
+{
+    const RlLevelRow *level = &row->levels[depth];
+    double firsts = (double)level->first.fills + level->first.write_backs;
+    double seen_since = (double)row->seen - level->seen_before_last_first;
+    bool warm = firsts == 0 || seen_since >= fmax(MIN_STEADY_ACCESSES, row->seen / 4.0);
+    double fills = level->certain.fills, write_backs = level->certain.write_backs, stretch = 1;
+
+    if (firsts > 0 && warm) {
+        stretch = row->seen / seen_since;
+        fills = stretch * (fills - level->certain_before_last_first.fills);
+        write_backs = stretch * (write_backs - level->certain_before_last_first.write_backs);
+    } else {
+        fills += view->miss_chance[depth] * level->first.fills;
+        write_backs += view->miss_chance[depth] * level->first.write_backs;
+        steady->doubt[depth] = scale * view->chance_doubt[depth] * firsts;
+    }
+    steady->fills[depth] = scale * fills;
+    steady->write_backs[depth] = scale * write_backs;
+    steady->variance[depth] = view->exact ? 0 : scale * scale * stretch * (fills + write_backs);
+
+    own->fills[depth] =
+        scale * fmax(fills, level->certain.fills + view->fresh_share * level->first.fills);
+    own->write_backs[depth] =
+        scale * fmax(write_backs,
+                     level->certain.write_backs + view->fresh_share * level->first.write_backs);
+    own->doubt[depth] = steady->doubt[depth] * (1 - view->fresh_share);
+    own->variance[depth] = steady->variance[depth];
+    return warm || view->chance_doubt[depth] < 0.5;
+}
+
+/* ---- Many windows ---- */
+
+static void admit_latest(RlHistory *history)
+{
+    rl_traffic_add(history->latest_is_sure ? &history->sure : &history->unsure, &history->latest,
+                   1);
+    history->latest = (RlTraffic){0};
+}
+
+static const RlTraffic *best_pool(const RlHistory *history)
+{
+    return history->sure.work > history->unsure.work / 16 ? &history->sure : &history->unsure;
+}
+
+static void follow_phase(RlHistory *history, uint32_t phase)
+{
+    if (history->phase == phase)
+        return;
+    history->phase = phase;
+    if (best_pool(history)->work == 0)
+        admit_latest(history);
+
+    /* With no window in the phase, its work waits for the next one's. */
+    const RlTraffic *pool = best_pool(history);
+    if (pool->work > 0) {
+        rl_traffic_add(&history->done, pool, history->pending / pool->work);
+        history->pending = 0;
+        history->earlier = *pool;
+    }
+    history->sure = history->unsure = history->latest = (RlTraffic){0};
+}
+
+RlCell *rl_site_cell(RlAtlas *atlas, RlSite *site, uint32_t context)
+{
+    RlSiteExtras *extras = rl_site_extras(atlas, site);
+    RlCell **link = &extras->cells;
+
+    /* So far it has run only outside all regions, and needed no cell. */
+    if (!extras->cells) {
+        extras->cells = rl_atlas_allocate(atlas, sizeof(RlCell));
+        *extras->cells = (RlCell){.executions = site->executions, .units = extras->units};
+    }
+    while (*link && (*link)->context != context)
+        link = &(*link)->next;
+    if (!*link) {
+        *link = rl_atlas_allocate(atlas, sizeof(RlCell));
+        (*link)->context = context;
+    }
+    return *link;
+}
+
+void rl_traffic_add_counted(RlCell *cell, const RlSite *site, int64_t executions, int64_t units)
+{
+    RlHistory *history = cell->history;
+
+    if (!history)
+        return;
+    follow_phase(history, site->routine->phase);
+    if (history->latest.work > 0)
+        admit_latest(history);
+    history->pending += work_of(site->does, executions, units);
+}
+
+uint64_t rl_traffic_add_traced(RlAtlas *atlas, RlCell *cell, const RlSite *site,
+                               const RlWindowView *view, const RlTraceRow *row, int64_t executions,
+                               int64_t units)
+{
+    RlTraffic own = {0}, steady = {.work = work_of(site->does, executions, units)};
+    RlHistory *history = cell->history;
+    bool sure = true;
+
+    if (!history) {
+        history = cell->history = rl_atlas_allocate(atlas, sizeof *history);
+        history->phase = site->routine->phase;
+        history->pending = work_of(site->does, cell->executions, cell->units);
+    }
+    follow_phase(history, site->routine->phase);
+    if (row && has_narrow_stride(view, row) &&
+        row->seen < steady.work / (4 << view->sampling_shift)) {
+        history->pending += steady.work;
+        return row->scouted_sets;
+    }
+    for (uint32_t depth = 0; row && depth < view->levels; depth++)
+        sure &= read_level(view, row, depth, scale_of(view, row, site->does, steady.work), &own,
+                           &steady);
+
+    rl_traffic_add(&history->done, &own, 1);
+    if (history->latest_window != view->window) {
+        admit_latest(history);
+        history->latest_window = view->window;
+        history->latest_is_sure = true;
+    }
+    history->latest_is_sure &= sure;
+    rl_traffic_add(&history->latest, &steady, 1);
+    return 0;
+}
+
+bool rl_traffic_of_cell(const RlSite *site, const RlCell *cell, RlTraffic *traffic)
+{
+    if (!cell->history)
+        return false;
+
+    RlHistory history = *cell->history;
+    follow_phase(&history, site->routine->phase);
+    admit_latest(&history);
+    RlTraffic pool = best_pool(&history)->work > 0 ? *best_pool(&history) : history.earlier;
+    if (history.pending > 0 && pool.work == 0)
+        return false;
+    for (int depth = 0; best_pool(&history)->work == 0 && depth < RL_CACHE_LEVELS; depth++)
+        pool.doubt[depth] += (pool.fills[depth] + pool.write_backs[depth]) / 2;
+    if (history.pending > 0)
+        rl_traffic_add(&history.done, &pool, history.pending / pool.work);
+    *traffic = history.done;
+    return true;
+}

@@ -1,0 +1,61 @@
+/* traffic.h: from the accesses that were simulated to the bytes of all that ran.
+ *
+ * A site's traffic is its lines per execution in tracing windows, times its executions. Windows
+ * are pooled for as long as the site's function keeps its speed, and never across region contexts,
+ * since one site can be cached in one phase and streaming in the next. */
+#pragma once
+
+#include "measure/instrument/collector/atlas.h"
+#include "measure/instrument/collector/segment.h"
+
+/* Lines across the lower side of each simulated cache. */
+typedef struct {
+    double fills[RL_CACHE_LEVELS], write_backs[RL_CACHE_LEVELS];
+    float work; /* that caused them: executions, or units where the site has those */
+    float doubt[RL_CACHE_LEVELS];    /* that adds up: lines that may be wrong either way */
+    float variance[RL_CACHE_LEVELS]; /* that averages out: from seeing only a sample */
+} RlTraffic;
+
+typedef struct RlHistory RlHistory;
+
+/* One site in one region context. */
+struct RlCell {
+    RlCell *next;
+    uint32_t context;
+    int64_t executions, units;
+    RlHistory *history; /* NULL if it never ran in a window */
+};
+
+/* What is known about one window, as one thread saw it. */
+typedef struct {
+    uint16_t window;
+    bool exact;
+    uint32_t sampled_set, sampling_shift, levels;
+    /* The chance that a line's first use in the window was a miss, and how far that may be off. */
+    double miss_chance[RL_CACHE_LEVELS], chance_doubt[RL_CACHE_LEVELS];
+    double fresh_share; /* of those first uses, the ones of memory never touched before */
+} RlWindowView;
+
+typedef struct {
+    bool settled; /* the set of lines in use had stopped growing when it ended */
+    bool overflowed;
+    double resident_bytes;
+} RlWindowOutcome;
+
+RlWindowView rl_traffic_view(const RlSegment *segment, const RlSheet *sheet, uint32_t row_count,
+                             RlWindowOutcome outcome, double new_pages);
+
+/* Finds or makes it. Call this before adding to the site's own executions. */
+RlCell *rl_site_cell(RlAtlas *atlas, RlSite *site, uint32_t context);
+
+/* Both before adding to the cell's executions. */
+void rl_traffic_add_counted(RlCell *cell, const RlSite *site, int64_t executions, int64_t units);
+/* `row` may be NULL. Returns the sets that would show a site which the sampled one cannot, or 0. */
+uint64_t rl_traffic_add_traced(RlAtlas *atlas, RlCell *cell, const RlSite *site,
+                               const RlWindowView *view, const RlTraceRow *row, int64_t executions,
+                               int64_t units);
+
+/* Once the run has ended. False if nothing can be said of this cell. */
+bool rl_traffic_of_cell(const RlSite *site, const RlCell *cell, RlTraffic *traffic);
+
+void rl_traffic_add(RlTraffic *sum, const RlTraffic *part, double weight);

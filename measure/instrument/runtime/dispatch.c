@@ -1,0 +1,201 @@
+#include "measure/instrument/runtime/dispatch.h"
+
+#include <errno.h>
+#include <linux/sched.h>
+
+#include "measure/instrument/runtime/image.h"
+#include "measure/instrument/runtime/process.h"
+#include "measure/instrument/runtime/scratch.h"
+#include "measure/instrument/runtime/system_calls.h"
+#include "measure/instrument/runtime/translate.h"
+
+enum {
+    COLD_OBSERVATIONS = 2,
+    TRACED_OBSERVATIONS = 16,
+    EXECUTIONS_WORTH_TRACING = 1000,
+    /* What a crossing into the runtime and back takes outside our two readings of the clock. */
+    CROSSING_CYCLES = 50,
+};
+
+static const uint64_t silence_ns = 2000000000;
+
+/* Every call on the way here is a jump, so that the return predictor stays the program's. */
+static inline __attribute__((always_inline)) void resume_at(RlThread *thread, uint64_t code)
+{
+    RlSampler *sampler = &thread->sampler;
+    uint64_t now = rl_cycles();
+
+    sampler->overhead_cycles += now - sampler->entered_cycles + CROSSING_CYCLES;
+    sampler->entered_cycles = now;
+    RL_SCRATCH(thread->sheet, RL_SCRATCH_RESUME) = code;
+    rl_cpu_resume(thread);
+}
+
+static void ask_for_trace(const RlThread *thread, const RlBlock *block)
+{
+    if (block->tier == RL_TIER_COLD &&
+        thread->sheet->counters[block->counter] < EXECUTIONS_WORTH_TRACING)
+        return;
+    rl_lock(&rl_code.lock);
+    uint32_t traced = rl_code_entry(block->address, true, false);
+    bool known = traced && rl_code.entries[traced].block != RL_NO_BLOCK;
+    rl_unlock(&rl_code.lock);
+    if (!known && ++rl_session->wants_trace == RL_TICKS_BEFORE_TRACING)
+        rl_session_ring();
+}
+
+/* Returns whether the thread should start a fresh sheet. */
+static bool learn_from_tick(RlThread *thread)
+{
+    RlPoint point = rl_code_point(thread->position);
+    const RlBlock *block = &rl_code.blocks[point.block];
+
+    rl_thread_bank_loop(thread);
+    if (block->tier == RL_TIER_TRACED) {
+        if (!(point.marks & RL_MARK_APPENDING))
+            rl_tracer_tick(thread);
+        return false;
+    }
+    ask_for_trace(thread, block);
+    if (block->tier == RL_TIER_COLD)
+        return rl_promote(thread, point.block);
+    if (rl_code.entries[block->entry].hot_block != point.block)
+        rl_thread_settle(thread);
+    return false;
+}
+
+static bool collector_is_gone(const RlThread *thread)
+{
+    return rl_session->closed || ((int64_t)(thread->sampler.read.wall_ns -
+                                            rl_session->heartbeat_ns) > (int64_t)silence_ns &&
+                                  RL_SYSTEM(SYS_kill, rl_session->collector_pid, 0) == -ESRCH);
+}
+
+/* A gather that is part way through has cleared some of the mask that was counted. */
+static bool can_change_sheet(const RlThread *thread)
+{
+    return !thread->position || !(rl_code_point(thread->position).marks & RL_MARK_UNITS_ADDED);
+}
+
+static void attend(RlThread *thread)
+{
+    bool wants_new_sheet = false;
+
+    thread->attention = false;
+    rl_process_obey(thread);
+    if (rl_sampler_tick(thread)) {
+        if (collector_is_gone(thread))
+            rl_process_go_native(thread, RL_NOTICE_NONE);
+        wants_new_sheet = thread->position && learn_from_tick(thread);
+    }
+    if (thread->signals.pending)
+        rl_signals_deliver(thread);
+    if ((wants_new_sheet || rl_thread_needs_new_sheet(thread)) && can_change_sheet(thread)) {
+        rl_thread_seal(thread);
+        rl_thread_open_sheet(thread);
+    }
+}
+
+void rl_dispatch_continue(RlThread *thread)
+{
+    uint64_t code = 0;
+
+    while (!code) {
+        if (thread->attention)
+            attend(thread);
+        code = thread->position ? thread->position : rl_translate(thread, false);
+    }
+    resume_at(thread, code);
+}
+
+void rl_dispatch_interrupted(RlThread *thread)
+{
+    thread->sampler.entered_cycles = rl_cycles();
+    rl_dispatch_continue(thread);
+}
+
+static void observe_target(RlThread *thread, uint32_t observer)
+{
+    RlSheet *sheet = thread->sheet;
+    uint64_t limit = rl_thread_is_tracing(thread) ? TRACED_OBSERVATIONS : COLD_OBSERVATIONS;
+
+    if (sheet->target_count < RL_SHEET_TARGETS)
+        sheet->targets[sheet->target_count++] =
+            (RlTarget){rl_code_point(thread->position).block, thread->clone_flags & CLONE_THREAD,
+                       RL_SCRATCH(sheet, RL_SCRATCH_TARGET)};
+    thread->clone_flags = 0;
+    sheet->counters[observer] = ++sheet->counters[observer + 1] >= limit;
+}
+
+static void replace_stale_block(RlThread *thread, uint32_t block)
+{
+    uint32_t entry = rl_code.blocks[block].entry;
+
+    rl_thread_settle(thread);
+    thread->attention = true; /* the sheet's list of stops may be filling up */
+    rl_lock(&rl_code.lock);
+    if (rl_code.entries[entry].block == block)
+        rl_code_discard_entry(entry);
+    rl_unlock(&rl_code.lock);
+}
+
+/* The code after a system call or marker, if nothing has come between; else 0. */
+static uint64_t code_after(const RlThread *thread, const RlBlock *block)
+{
+    const RlEntry *next = &rl_code.entries[block->next_entry];
+
+    if (thread->attention || thread->registers.pc != next->address ||
+        next->traced != rl_thread_is_tracing(thread) || !rl_code_is_translated(next))
+        return 0;
+    return (uint64_t)rl_code.code + next->code;
+}
+
+/* Returns the code to go on at, or 0 if that has to be looked up. */
+static uint64_t serve(RlThread *thread, RlExit reason, uint32_t index)
+{
+    switch (reason) {
+    case RL_EXIT_LOOKUP:
+        thread->registers.pc = RL_SCRATCH(thread->sheet, RL_SCRATCH_TARGET);
+        return rl_translate(thread, true);
+    case RL_EXIT_UNTRANSLATED:
+        thread->registers.pc = rl_code.entries[index].address;
+        return 0;
+    case RL_EXIT_SYSTEM_CALL:
+        rl_system_calls_serve(thread, index);
+        return code_after(thread, &rl_code.blocks[index]);
+    case RL_EXIT_MARKER:
+        thread->registers.pc = rl_block_end(&rl_code.blocks[index]);
+        return code_after(thread, &rl_code.blocks[index]);
+    case RL_EXIT_OBSERVE:
+        observe_target(thread, index);
+        break;
+    case RL_EXIT_STALE:
+        replace_stale_block(thread, index);
+        break;
+    case RL_EXIT_DRAIN:
+        rl_tracer_drain(thread);
+        break;
+    case RL_EXIT_PROBE:
+        rl_tracer_probe(thread, rl_probe(index));
+        break;
+    }
+    return thread->position;
+}
+
+void rl_dispatch(RlThread *thread)
+{
+    uint32_t exit = RL_SCRATCH(thread->sheet, RL_SCRATCH_EXIT);
+    RlExit reason = exit % (1 << RL_EXIT_BITS);
+
+    thread->sampler.entered_cycles = rl_cycles();
+    thread->position = 0;
+    if (reason >= RL_EXIT_FIRST_CALL)
+        thread->position =
+            (uint64_t)rl_code.code + (uint32_t)RL_SCRATCH(thread->sheet, RL_SCRATCH_CALLER);
+
+    uint64_t code = serve(thread, reason, exit >> RL_EXIT_BITS);
+    if (code)
+        resume_at(thread, code);
+    else
+        rl_dispatch_continue(thread);
+}

@@ -1,0 +1,15 @@
+/* loader.h: does for the program what the kernel's exec did for the runtime. */
+#pragma once
+
+#include <elf.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t entry;
+    uint64_t stack_pointer;
+} RlStart;
+
+/* Maps the ELF file and its interpreter, closes the file, and builds the first stack frame below
+ * the current one. `kernel_vector` is the runtime's own auxiliary vector. */
+RlStart rl_load_program(int file, const char *name, char **argv, char **environment,
+                        const Elf64_auxv_t *kernel_vector);

@@ -1,0 +1,9 @@
+/* cycles.h: the cheapest clock there is. It ticks at a constant rate, which callers calibrate. */
+#pragma once
+
+#include <stdint.h>
+
+static inline uint64_t rl_cycles(void)
+{
+    return __builtin_ia32_rdtsc();
+}

@@ -1,0 +1,19 @@
+/* system_call.h: a system call without the C library. Returns -errno on failure. */
+#pragma once
+
+#include <elf.h>
+
+enum { RL_ELF_MACHINE = EM_X86_64 };
+
+static inline long rl_system_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
