@@ -12,7 +12,7 @@
 enum { OWN_FAILURE = 125, CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
 
 static char *output, *machine_name, *engine_name;
-static char **event_names;
+static char **event_names, **region_symbols;
 static gboolean exact_traffic;
 
 static const GOptionEntry options[] = {
@@ -22,6 +22,8 @@ static const GOptionEntry options[] = {
      "The roofs and caches to use (default: this machine's, probed if need be)", "FILE|NAME"},
     {"engine", 0, 0, G_OPTION_ARG_FILENAME, &engine_name,
      "auto (the default), counters or instrument", "ENGINE"},
+    {"region", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &region_symbols,
+     "Make each call of this function a region; * and ? match as in a shell", "SYMBOL"},
     {"exact-traffic", 0, 0, G_OPTION_ARG_NONE, &exact_traffic,
      "Simulate every access; slow, and times are then not reported", NULL},
     {"event", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &event_names,
@@ -84,7 +86,8 @@ static bool hold_instrumented(Measurement *measurement, const char *path, char *
 {
     const RlMachine *machine = measurement->run->machine;
     RlInstrumentOptions settings = {.clock_ghz = machine->clock_ghz,
-                                    .exact_traffic = exact_traffic};
+                                    .exact_traffic = exact_traffic,
+                                    .region_symbols = region_symbols};
     g_autoptr(GError) cause = NULL;
     bool runs_natively = true;
 

@@ -10,8 +10,9 @@ typedef struct RlInstrument RlInstrument;
 
 typedef struct {
     RlCache caches[RL_DRAM];
-    double clock_ghz;   /* NAN if not known */
-    bool exact_traffic; /* simulate every access; times are then not known */
+    double clock_ghz;      /* NAN if not known */
+    bool exact_traffic;    /* simulate every access; times are then not known */
+    char **region_symbols; /* patterns of the functions whose calls are regions; may be NULL */
 } RlInstrumentOptions;
 
 /* Whether the engine can work here; the error has the cause and the fix. */
