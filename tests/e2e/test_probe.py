@@ -120,7 +120,7 @@ def test_a_bundled_name_or_a_typed_file_serves_a_run(roofline):
 
 
 def test_runs_that_start_together_share_one_probe_and_inherit_nothing_from_it(roofline):
-    command = ["sh", "-c", "grep -E '^(SigBlk|Cpus_allowed_list)' /proc/$$/status; ls /proc/$$/fd"]
+    command = ["sh", "-c", "grep -E '^(SigIgn|Cpus_allowed_list)' /proc/$$/status; ls /proc/$$/fd"]
     with ThreadPoolExecutor() as pool:
         runs = list(pool.map(
             lambda name: roofline("run", "-o", name, "--", *command, **on(ONE_CPU)), "abc"))
