@@ -53,6 +53,21 @@ static char *without_arguments(const char *name, char open, char close)
     return g_string_free(result, FALSE);
 }
 
+/* "libblas-r0.3.so.3+0x1f0" becomes "libblas…+0x1f0". */
+static void drop_module_version(char *text)
+{
+    char *offset = g_strrstr(text, "+0x");
+    char *start = offset;
+
+if (!offset) return;
+    while (start > text && !strchr(" (", start[-1]))
+        start--;
+
+    char *version = strpbrk(start, ".-");
+    if (version && version > start && offset - version > (ptrdiff_t)strlen("…"))
+        memmove(mempcpy(version, "…", strlen("…")), offset, strlen(offset) + 1);
+}
+
 /* Keeps `head` columns of the start and `tail` columns of the end of a text that has more. */
 static char *without_middle(const char *text, int head, int tail)
 {
@@ -74,8 +89,8 @@ char *rl_name_short(const char *name, int columns)
     for (size_t i = 0; i < G_N_ELEMENTS(brackets) && rl_name_columns(text) > columns; i++) {
         g_autofree char *longer = text;
 
-        text = without_arguments(longer, brackets[i][0], brackets[i][1]);
-    }
+        text = without_arguments(longer, brackets[i][0], brackets[i][1]); }
+if (rl_name_columns(text) > columns) drop_module_version(text);
     if (rl_name_columns(text) <= columns)
         return g_steal_pointer(&text);
     return without_middle(text, (columns - 1) / 2, columns / 2);
@@ -134,7 +149,7 @@ char *rl_name_command(const RlRun *run, int columns)
     g_autofree char *text = rl_text_printable(line->len ? line->str : run->program->name, false);
     if (rl_name_columns(text) <= columns)
         return g_steal_pointer(&text);
-    return without_middle(text, columns - 1 - columns / 3, columns / 3);
+    return without_middle(text, columns - 1, 0);
 }
 
 char *rl_name_count(int count, const char *noun)

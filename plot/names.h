@@ -5,8 +5,8 @@
 
 int rl_name_columns(const char *text);
 
-/* Printable, and at most `columns` wide: template arguments go first, then parameters, then the
- * middle. The caller frees each result. */
+/* Printable, and at most `columns` wide: template arguments go first, then parameters, then a
+ * library's version, then the middle. The caller frees each result. */
 char *rl_name_short(const char *name, int columns);
 /* Maps each RlScope that could be taken for an earlier one of `scopes`, once both names are
  * shortened, to its name with a number: "solve<...> [2]". The caller frees the table. */

@@ -56,6 +56,11 @@ static void add_obstacle(Placer *placer, RlBox box, double cost, const RlSubject
     g_array_insert_val(placer->obstacles, isinf(cost) ? 0 : placer->obstacles->len, obstacle);
 }
 
+static double line_cost(double width)
+{
+    return width > 1 ? THICK_LINE_COST : THIN_LINE_COST;
+}
+
 static void collect_obstacles(Placer *placer)
 {
     for (guint i = 0; i < placer->scene->items->len; i++) {
@@ -74,7 +79,7 @@ static void collect_obstacles(Placer *placer)
             for (guint k = 1; k < item->points->len; k++)
                 add_obstacle(
                     placer, rl_box_of_segment(points[k - 1], points[k], item->stroke_width),
-                    item->stroke_width > 1 ? THICK_LINE_COST : THIN_LINE_COST, item->subject);
+                    line_cost(item->stroke_width), item->subject);
         }
     }
 }
@@ -123,7 +128,7 @@ static void occupy(Placer *placer, const Candidate *place, RlItem style)
         RlXy corners[4];
 
         backing.fill = RL_INK_PAPER;
-        backing.fill_opacity = 0.8;
+        backing.fill_opacity = 0.88;
         rl_box_corners(&place->box, corners);
         rl_scene_add_path(placer->scene, backing, corners, 4);
     }
@@ -156,7 +161,7 @@ static bool label_curve(Placer *placer, const RlCurve *curve, const char *label)
     /* Above the line, below it, or on it. */
     static const struct {
         double side, cost;
-    } sides[] = {{-1, 0}, {1, 22}, {0, 10}};
+    } sides[] = {{-1, 0}, {1, 26}, {0, 14}};
     enum { STEPS = 40 };
     RlXy from = rl_scene_place(placer->scene, g_array_index(curve->points, RlXy, 0));
     RlXy to = rl_scene_place(placer->scene, g_array_index(curve->points, RlXy, 1));
@@ -179,6 +184,8 @@ static bool label_curve(Placer *placer, const RlCurve *curve, const char *label)
                                     sides[side].side * (box.half_height + curve->width / 2 +
                                                         (curve->minor ? 0.1 : 1.6)));
             candidate.box = box;
+/* Its own line, which it is about to be charged for, is no obstacle. */
+if (sides[side].side == 0 && !curve->minor && box.along.y != 0) candidate.cost -= line_cost(curve->width);
             if (weigh(placer, &candidate, &best))
                 best = candidate;
         }

@@ -7,7 +7,7 @@
 enum { MOST_AT_EVERY_LEVEL = 12, MOST_WITH_CEILINGS = 6 };
 
 /* Unless asked for, a point so far out is left off, since it would squeeze all the others. */
-static const double highest_intensity = 1000;
+static const double least_share_of_traffic = 1e-3;
 static const double lowest_share_of_best_rate = 1e-4;
 
 typedef struct {
@@ -61,14 +61,15 @@ static void add_marks(Drawing *drawing, const Entry *entry, RlSubject *subject)
     RlLevel main = rl_composer_main_level(verdict, levels);
     bool binds = verdict->bound == RL_BOUND_MEMORY && verdict->level == main;
     bool has_verdict = verdict->bound != RL_BOUND_UNKNOWN && drawing->several_levels;
+    double busiest = 0;
 
-    for (RlLevel level = 0; level < RL_LEVEL_COUNT; level++) {
-        RlMark mark =
+for (int level = 0; level < RL_LEVEL_COUNT; level++) busiest = fmax(busiest, RL_VALUE(entry->scope->bytes[level]));
+for (RlLevel level = 0; level < RL_LEVEL_COUNT; level++) { RlMark mark =
             rl_mark_of_level(level, (RlXy){verdict->intensity[level], verdict->compute.rate});
 
         if (level != main && !(drawing->every_level && levels & 1U << level))
             continue;
-        if (level != main && !drawing->composer.options.levels && mark.at.x > highest_intensity) {
+        if (level != main && !drawing->composer.options.levels && (double)entry->scope->bytes[level].value < least_share_of_traffic * busiest) {
             drawing->any_quiet = true;
             continue;
         }
@@ -217,8 +218,7 @@ static void add_keys(Drawing *drawing, const RlChartSource *sources, int count)
                          "above a roof");
     if (drawing->any_quiet)
         rl_chart_add_note(chart,
-                          "A level that carries almost no traffic (over %g FLOP/B) has no point.",
-                          highest_intensity);
+                          "A level with under %s of a scope's traffic has no point.", rl_units_percent(least_share_of_traffic).text);
 }
 
 /* Runs take turns, so that none gets all the good places for labels. */
@@ -229,7 +229,7 @@ static int by_rank(const void *one, const void *other)
 
 static char *default_title(const RlChartSource *sources, int count)
 {
-    return count == 1 && sources->run ? rl_name_command(sources->run, 90) : g_strdup("Roofline");
+    return count == 1 && sources->run ? rl_name_command(sources->run, 72) : g_strdup("Roofline");
 }
 
 RlChart *rl_chart_of_sources(const RlChartSource *sources, int count, const RlChartOptions *options)

@@ -7,7 +7,7 @@
 #include "plot/report/outline.h"
 #include "plot/report/sections.h"
 
-enum { MOST_ADVICE = 6, MOST_RANKS = 256 };
+enum { MOST_ADVICE = 6, MOST_LOOPS = 20, MOST_RANKS = 256 };
 
 /* The build turns the files beside this one into these arrays. */
 extern const char rl_page_style[], rl_page_script[];
@@ -53,7 +53,7 @@ void rl_page_write(const RlRun *run, const RlReportOptions *options, const RlSce
         "</header>\n<main>\n<section id=\"overview\">\n<div id=\"controls\"></div>\n<figure>\n");
     rl_draw_inline_svg(scene, out);
     g_string_append(out, "\n</figure>\n<div id=\"scopes\">\n");
-    rl_outline_write(&document, digest);
+    rl_outline_write(&document, digest, MOST_LOOPS);
     g_string_append(out, "</div>\n</section>\n<aside id=\"detail\" aria-live=\"polite\">\n");
     rl_facts_write(&document, digest->judge, digest->lead);
     g_string_append(out, "</aside>\n<section id=\"findings\">\n");

@@ -94,9 +94,9 @@ static void add_rate(RlTable *table, const RlScope *scope, const RlVerdict *verd
         add_part(remark, ", ", "%s allows %s", rl_level_labels[verdict->level],
                  rl_units_number(verdict->attainable_gflops).text);
     if (compute->ceiling < 0.995 * compute->roof)
-        add_part(remark, ", ", "its instructions allow %s", rl_units_number(compute->ceiling).text);
+        add_part(remark, ", ", "its mix allows %s", rl_units_number(compute->ceiling).text);
     if (!isnan(compute->roof))
-        add_part(remark, ", ", "the peak is %s", rl_units_number(compute->roof).text);
+        add_part(remark, ", ", "peak %s", rl_units_number(compute->roof).text);
     if (remark->len && verdict->threads > 0 && verdict->threads != scope->threads)
         g_string_append_printf(remark, " with %d thread%s", verdict->threads,
                                verdict->threads == 1 ? "" : "s");
@@ -146,6 +146,12 @@ static void add_time(RlTable *table, const RlScope *scope, const RlVerdict *verd
                scope->iterations.origin, scope->iterations.note);
 }
 
+/* A share below 1 must not read as 100%. */
+static RlNumberText short_of_all(double share)
+{
+    return share >= 0.995 && share < 1 ? (RlNumberText){">99%"} : rl_units_percent(share);
+}
+
 /* A share alone where one kind does all; else also the count, since a rare divide can matter. */
 static void add_portion(GString *list, const char *label, int64_t flops, const RlScope *scope,
                         bool with_count)
@@ -156,10 +162,10 @@ static void add_portion(GString *list, const char *label, int64_t flops, const R
         add_part(list, ", ", "all %s", label);
     else if (with_count)
         add_part(list, ", ", "%s %s (%s)", label, rl_units_prefixed((double)flops, "").text,
-                 rl_units_percent((double)flops / (double)scope->flops.value).text);
+                 short_of_all((double)flops / (double)scope->flops.value).text);
     else
         add_part(list, ", ", "%s %s", label,
-                 rl_units_percent((double)flops / (double)scope->flops.value).text);
+                 short_of_all((double)flops / (double)scope->flops.value).text);
 }
 
 static void add_widths(GString *list, const RlScope *scope)
@@ -201,7 +207,7 @@ static void add_flops(RlTable *table, const RlScope *scope, GString *remark)
     add_remark(table, "classes", remark);
     if (lanes < 1) {
         g_autofree char *value =
-            g_strconcat(lanes > 0.99 ? ">99%" : rl_units_percent(lanes).text, " active", NULL);
+            g_strconcat(short_of_all(lanes).text, " active", NULL);
 
         rl_table_add(table, 0,
                      (const char *[]){

@@ -6,7 +6,7 @@
 #include "model/units.h"
 #include "plot/names.h"
 
-enum { MOST_LOOPS = 12, MOST_CALLERS = 3, MOST_CANDIDATES = 256 };
+enum {  MOST_CALLERS = 3, MOST_CANDIDATES = 256 };
 
 /* Shares of the program's time or FLOPs. */
 static const double least_loop_share = 0.03;
@@ -15,7 +15,7 @@ static const double least_callee_share = 0.1;
 typedef struct {
     const RlDigest *digest;
     RlTable *table;
-    bool narrow;
+    bool in_terminal, narrow;
     bool threaded;
     GPtrArray *loops; /* those to nest, the most important first */
     GPtrArray *listed;
@@ -24,8 +24,8 @@ typedef struct {
 static void add_header(const Outline *outline, const char *title)
 {
     rl_table_add(outline->table, RL_ROW_HEADER,
-                 (const char *[]){title, "time", "share", "threads", "trips", "GFLOP/s", "FLOP/B",
-                                  "at", "bound", "of ceiling"});
+                 (const char *[]){title, "time", "share", outline->in_terminal ? "thr" : "threads", "trips", "GFLOP/s", "FLOP/B",
+                                  "at", "bound", outline->in_terminal ? "ceiling" : "of ceiling"});
 }
 
 static void add_row(Outline *outline, const RlScope *scope, const char *name, int depth)
@@ -76,6 +76,9 @@ static char *nested_name(const RlScope *loop)
         return g_strdup(loop->name);
 
     const char *place = loop->name + length + 2;
+const char *offset = loop->file ? NULL : g_strrstr(place, "+0x");
+
+place = offset ? offset : place;
     return g_strdup_printf("loop at %.*s", (int)strlen(place) - 1, place);
 }
 
@@ -103,7 +106,7 @@ static bool holds_share(const RlRun *run, const RlScope *scope, double share)
 }
 
 /* The loops that the chart shows, and the longest of the others that do arithmetic. */
-static GPtrArray *choose_loops(const RlDigest *digest)
+static GPtrArray *choose_loops(const RlDigest *digest, guint most)
 {
     const RlRun *run = digest->run;
     g_autoptr(GPtrArray) others = g_ptr_array_new();
@@ -112,11 +115,12 @@ static GPtrArray *choose_loops(const RlDigest *digest)
     for (guint i = 0; i < run->loops->len; i++) {
         RlScope *loop = run->loops->pdata[i];
 
-        if (RL_VALUE(loop->flops) != 0 && holds_share(run, loop, least_loop_share))
+        /* Without a source line, a loop tells little that its function does not. */
+if (RL_VALUE(loop->flops) != 0 && (loop->file || !loop->module) && holds_share(run, loop, least_loop_share))
             g_ptr_array_add(others, loop);
     }
     rl_ranking_sort(others);
-    g_ptr_array_set_size(others, (int)MIN(others->len, MOST_LOOPS));
+    g_ptr_array_set_size(others, (int)MIN(others->len, most));
     g_ptr_array_extend(others, digest->shown, NULL, NULL);
     for (guint i = 0; i < others->len; i++)
         for (const RlScope *loop = others->pdata[i];
@@ -164,7 +168,7 @@ static bool is_caller(const RlRun *run, const RlScope *function)
     return all &&
            RL_VALUE(all->flops) - RL_VALUE(function->flops) >
                least_callee_share * RL_VALUE(run->program->flops) &&
-           (function->flops.value > 0 || rl_ranking_time_share(run, all) < 0.95);
+           rl_ranking_time_share(run, all) < 0.95;
 }
 
 static int by_inclusive_time(const void *left, const void *right)
@@ -226,13 +230,13 @@ static void add_plain(Outline *outline, const char *title, bool regions_only)
     }
 }
 
-void rl_outline_write(RlDocument *document, const RlDigest *digest)
+void rl_outline_write(RlDocument *document, const RlDigest *digest, guint most_loops)
 {
     g_autoptr(RlTable) table = rl_table_new("nrrrrrrllr");
-    g_autoptr(GPtrArray) loops = digest->by_default ? choose_loops(digest) : NULL;
+    g_autoptr(GPtrArray) loops = digest->by_default ? choose_loops(digest, most_loops) : NULL;
     g_autoptr(GPtrArray) listed = g_ptr_array_new();
     Outline outline = {digest, table, .loops = loops, .listed = listed,
-                       .narrow = document->format == RL_FORMAT_TERMINAL &&
+                       .in_terminal = document->format == RL_FORMAT_TERMINAL, .narrow = document->format == RL_FORMAT_TERMINAL &&
                                  document->terminal.columns < 96};
 
     for (guint i = 0; i < digest->shown->len; i++)

@@ -5,4 +5,5 @@
 #include "plot/report/digest.h"
 #include "plot/report/document.h"
 
-void rl_outline_write(RlDocument *document, const RlDigest *digest);
+/* Besides the loops that the digest shows, lists up to `most_loops` and those around them. */
+void rl_outline_write(RlDocument *document, const RlDigest *digest, guint most_loops);

@@ -5,7 +5,7 @@
 #include "plot/report/sections.h"
 #include "plot/reports.h"
 
-enum { BRIEF_ADVICE = 3, FULL_ADVICE = 10, BRIEF_RANKS = 8, FULL_RANKS = 64, MOST_IN_DETAIL = 12 };
+enum { BRIEF_ADVICE = 3, FULL_ADVICE = 10, BRIEF_LOOPS = 6, FULL_LOOPS = 20, BRIEF_RANKS = 8, FULL_RANKS = 64, MOST_IN_DETAIL = 12 };
 
 static void write_scope(RlDocument *document, const RlDigest *digest, const RlScope *scope)
 {
@@ -41,7 +41,7 @@ void rl_report_summary(const RlRun *run, const RlReportOptions *options, RlTermi
         rl_document_gap(&document);
         rl_draw_terminal(chart, terminal, out);
     }
-    rl_outline_write(&document, digest);
+    rl_outline_write(&document, digest, brief ? BRIEF_LOOPS : FULL_LOOPS);
     rl_section_ranks(&document, run, brief ? BRIEF_RANKS : FULL_RANKS);
     rl_section_advice(&document, digest, brief ? BRIEF_ADVICE : FULL_ADVICE);
     rl_section_method(&document, run, false);
@@ -59,7 +59,7 @@ void rl_report_markdown(const RlRun *run, const RlReportOptions *options, const 
     rl_section_warnings(&document, digest);
     rl_document_gap(&document);
     g_string_append_printf(out, "![Roofline chart](%s)\n", link);
-    rl_outline_write(&document, digest);
+    rl_outline_write(&document, digest, FULL_LOOPS);
     rl_section_advice(&document, digest, FULL_ADVICE);
     rl_document_heading(&document, "In detail");
     write_other_scopes(&document, digest, NULL);
