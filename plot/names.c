@@ -59,7 +59,8 @@ static void drop_module_version(char *text)
     char *offset = g_strrstr(text, "+0x");
     char *start = offset;
 
-if (!offset) return;
+    if (!offset)
+        return;
     while (start > text && !strchr(" (", start[-1]))
         start--;
 
@@ -89,8 +90,10 @@ char *rl_name_short(const char *name, int columns)
     for (size_t i = 0; i < G_N_ELEMENTS(brackets) && rl_name_columns(text) > columns; i++) {
         g_autofree char *longer = text;
 
-        text = without_arguments(longer, brackets[i][0], brackets[i][1]); }
-if (rl_name_columns(text) > columns) drop_module_version(text);
+        text = without_arguments(longer, brackets[i][0], brackets[i][1]);
+    }
+    if (rl_name_columns(text) > columns)
+        drop_module_version(text);
     if (rl_name_columns(text) <= columns)
         return g_steal_pointer(&text);
     return without_middle(text, (columns - 1) / 2, columns / 2);

@@ -77,9 +77,9 @@ static void collect_obstacles(Placer *placer)
             const RlXy *points = &g_array_index(item->points, RlXy, 0);
 
             for (guint k = 1; k < item->points->len; k++)
-                add_obstacle(
-                    placer, rl_box_of_segment(points[k - 1], points[k], item->stroke_width),
-                    line_cost(item->stroke_width), item->subject);
+                add_obstacle(placer,
+                             rl_box_of_segment(points[k - 1], points[k], item->stroke_width),
+                             line_cost(item->stroke_width), item->subject);
         }
     }
 }
@@ -184,8 +184,9 @@ static bool label_curve(Placer *placer, const RlCurve *curve, const char *label)
                                     sides[side].side * (box.half_height + curve->width / 2 +
                                                         (curve->minor ? 0.1 : 1.6)));
             candidate.box = box;
-/* Its own line, which it is about to be charged for, is no obstacle. */
-if (sides[side].side == 0 && !curve->minor && box.along.y != 0) candidate.cost -= line_cost(curve->width);
+            /* Its own line, which it is about to be charged for, is no obstacle. */
+            if (sides[side].side == 0 && !curve->minor && box.along.y != 0)
+                candidate.cost -= line_cost(curve->width);
             if (weigh(placer, &candidate, &best))
                 best = candidate;
         }

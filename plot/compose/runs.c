@@ -63,13 +63,16 @@ static void add_marks(Drawing *drawing, const Entry *entry, RlSubject *subject)
     bool has_verdict = verdict->bound != RL_BOUND_UNKNOWN && drawing->several_levels;
     double busiest = 0;
 
-for (int level = 0; level < RL_LEVEL_COUNT; level++) busiest = fmax(busiest, RL_VALUE(entry->scope->bytes[level]));
-for (RlLevel level = 0; level < RL_LEVEL_COUNT; level++) { RlMark mark =
+    for (int level = 0; level < RL_LEVEL_COUNT; level++)
+        busiest = fmax(busiest, RL_VALUE(entry->scope->bytes[level]));
+    for (RlLevel level = 0; level < RL_LEVEL_COUNT; level++) {
+        RlMark mark =
             rl_mark_of_level(level, (RlXy){verdict->intensity[level], verdict->compute.rate});
 
         if (level != main && !(drawing->every_level && levels & 1U << level))
             continue;
-        if (level != main && !drawing->composer.options.levels && (double)entry->scope->bytes[level].value < least_share_of_traffic * busiest) {
+        if (level != main && !drawing->composer.options.levels &&
+            (double)entry->scope->bytes[level].value < least_share_of_traffic * busiest) {
             drawing->any_quiet = true;
             continue;
         }
@@ -111,6 +114,20 @@ static void append_entry(const RlComposer *composer, GArray *entries, Entry entr
     g_array_append_val(entries, entry);
 }
 
+/* A region marked around one function would put two labels on one point. */
+static bool repeats_region(const GPtrArray *scopes, const RlScope *scope)
+{
+    for (guint i = 0; i < scopes->len && scope->kind != RL_SCOPE_REGION; i++) {
+        const RlScope *region = scopes->pdata[i];
+
+        if (region->kind == RL_SCOPE_REGION && RL_KNOWN(region->bytes[RL_L1]) &&
+            fabs(RL_VALUE(scope->flops) / RL_VALUE(region->flops) - 1) < 0.01 &&
+            fabs(RL_VALUE(scope->seconds) / RL_VALUE(region->seconds) - 1) < 0.15)
+            return true;
+    }
+    return false;
+}
+
 /* Appends the scopes that can be drawn, and lists the others. Returns how many it appended. */
 static guint gather_scopes(RlComposer *composer, RlJudge *judge, const GPtrArray *scopes,
                            Entry entry, GArray *entries)
@@ -123,7 +140,8 @@ static guint gather_scopes(RlComposer *composer, RlJudge *judge, const GPtrArray
     for (guint i = 0; i < scopes->len && !selection->patterns; i++)
         best = fmax(best, rl_judge_scope(judge, scopes->pdata[i]).compute.rate);
     for (guint i = 0; i < scopes->len; i++) {
-        entry.rank = i;
+        if (rl_selection_is_default(selection) && repeats_region(scopes, scopes->pdata[i])) continue;
+entry.rank = i;
         entry.scope = scopes->pdata[i];
         entry.verdict = rl_judge_scope(judge, entry.scope);
 
@@ -217,8 +235,8 @@ static void add_keys(Drawing *drawing, const RlChartSource *sources, int count)
                          (RlMark){.shape = RL_SHAPE_CIRCLE, .ink = RL_INK_ALERT, .hollow = true},
                          "above a roof");
     if (drawing->any_quiet)
-        rl_chart_add_note(chart,
-                          "A level with under %s of a scope's traffic has no point.", rl_units_percent(least_share_of_traffic).text);
+        rl_chart_add_note(chart, "A level with under %s of a scope's traffic has no point.",
+                          rl_units_percent(least_share_of_traffic).text);
 }
 
 /* Runs take turns, so that none gets all the good places for labels. */

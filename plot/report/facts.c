@@ -206,8 +206,7 @@ static void add_flops(RlTable *table, const RlScope *scope, GString *remark)
         add_portion(remark, rl_op_labels[op], scope->flops_by_op[op].value, scope, true);
     add_remark(table, "classes", remark);
     if (lanes < 1) {
-        g_autofree char *value =
-            g_strconcat(short_of_all(lanes).text, " active", NULL);
+        g_autofree char *value = g_strconcat(short_of_all(lanes).text, " active", NULL);
 
         rl_table_add(table, 0,
                      (const char *[]){

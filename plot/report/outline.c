@@ -6,7 +6,7 @@
 #include "model/units.h"
 #include "plot/names.h"
 
-enum {  MOST_CALLERS = 3, MOST_CANDIDATES = 256 };
+enum { MOST_CALLERS = 3, MOST_CANDIDATES = 256 };
 
 /* Shares of the program's time or FLOPs. */
 static const double least_loop_share = 0.03;
@@ -24,8 +24,9 @@ typedef struct {
 static void add_header(const Outline *outline, const char *title)
 {
     rl_table_add(outline->table, RL_ROW_HEADER,
-                 (const char *[]){title, "time", "share", outline->in_terminal ? "thr" : "threads", "trips", "GFLOP/s", "FLOP/B",
-                                  "at", "bound", outline->in_terminal ? "ceiling" : "of ceiling"});
+                 (const char *[]){title, "time", "share", outline->in_terminal ? "thr" : "threads",
+                                  "trips", "GFLOP/s", "FLOP/B", "at", "bound",
+                                  outline->in_terminal ? "ceiling" : "of ceiling"});
 }
 
 static void add_row(Outline *outline, const RlScope *scope, const char *name, int depth)
@@ -76,9 +77,9 @@ static char *nested_name(const RlScope *loop)
         return g_strdup(loop->name);
 
     const char *place = loop->name + length + 2;
-const char *offset = loop->file ? NULL : g_strrstr(place, "+0x");
+    const char *offset = loop->file ? NULL : g_strrstr(place, "+0x");
 
-place = offset ? offset : place;
+    place = offset ? offset : place;
     return g_strdup_printf("loop at %.*s", (int)strlen(place) - 1, place);
 }
 
@@ -116,7 +117,8 @@ static GPtrArray *choose_loops(const RlDigest *digest, guint most)
         RlScope *loop = run->loops->pdata[i];
 
         /* Without a source line, a loop tells little that its function does not. */
-if (RL_VALUE(loop->flops) != 0 && (loop->file || !loop->module) && holds_share(run, loop, least_loop_share))
+        if (RL_VALUE(loop->flops) != 0 && (loop->file || !loop->module) &&
+            holds_share(run, loop, least_loop_share))
             g_ptr_array_add(others, loop);
     }
     rl_ranking_sort(others);
@@ -160,13 +162,12 @@ static void add_code(Outline *outline)
     }
 }
 
-/* Its callees do much of the arithmetic, and it is more than another name for the program. */
+/* It has a name, its callees do much of the arithmetic, and it is not all of the program. */
 static bool is_caller(const RlRun *run, const RlScope *function)
 {
     const RlScope *all = function->inclusive;
 
-    return all &&
-           RL_VALUE(all->flops) - RL_VALUE(function->flops) >
+    return all && !strstr(function->name, "+0x") && RL_VALUE(all->flops) - RL_VALUE(function->flops) >
                least_callee_share * RL_VALUE(run->program->flops) &&
            rl_ranking_time_share(run, all) < 0.95;
 }
@@ -235,8 +236,12 @@ void rl_outline_write(RlDocument *document, const RlDigest *digest, guint most_l
     g_autoptr(RlTable) table = rl_table_new("nrrrrrrllr");
     g_autoptr(GPtrArray) loops = digest->by_default ? choose_loops(digest, most_loops) : NULL;
     g_autoptr(GPtrArray) listed = g_ptr_array_new();
-    Outline outline = {digest, table, .loops = loops, .listed = listed,
-                       .in_terminal = document->format == RL_FORMAT_TERMINAL, .narrow = document->format == RL_FORMAT_TERMINAL &&
+    Outline outline = {digest,
+                       table,
+                       .loops = loops,
+                       .listed = listed,
+                       .in_terminal = document->format == RL_FORMAT_TERMINAL,
+                       .narrow = document->format == RL_FORMAT_TERMINAL &&
                                  document->terminal.columns < 96};
 
     for (guint i = 0; i < digest->shown->len; i++)

@@ -5,7 +5,15 @@
 #include "plot/report/sections.h"
 #include "plot/reports.h"
 
-enum { BRIEF_ADVICE = 3, FULL_ADVICE = 10, BRIEF_LOOPS = 6, FULL_LOOPS = 20, BRIEF_RANKS = 8, FULL_RANKS = 64, MOST_IN_DETAIL = 12 };
+enum {
+    BRIEF_ADVICE = 3,
+    FULL_ADVICE = 10,
+    BRIEF_LOOPS = 6,
+    FULL_LOOPS = 20,
+    BRIEF_RANKS = 8,
+    FULL_RANKS = 64,
+    MOST_IN_DETAIL = 12
+};
 
 static void write_scope(RlDocument *document, const RlDigest *digest, const RlScope *scope)
 {

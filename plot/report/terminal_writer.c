@@ -125,9 +125,10 @@ static void write_table(RlDocument *document, const RlTable *table, const bool *
 
     measure(document, table, shown, widths);
     for (guint row = 0; row < table->depths->len; row++) {
-if (row > 0 && rl_table_depth(table, row) == RL_ROW_HEADER) rl_document_gap(document);
-write_row(document, table, row, shown, widths);
-}
+        if (row > 0 && rl_table_depth(table, row) == RL_ROW_HEADER)
+            rl_document_gap(document);
+        write_row(document, table, row, shown, widths);
+    }
 }
 
 const RlWriter rl_terminal_writer = {write_claim, write_heading, write_item, write_table};

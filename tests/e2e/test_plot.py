@@ -192,3 +192,17 @@ def test_templates_that_shorten_alike_are_told_apart(roofline):
         function["name"] = made_up.HOSTILE_NAMES[-1].replace("<31,", f"<{index},")
     assert {"solve<…>(Grid const&)", "solve<…>(Grid const&) [2]"} <= set(chart(roofline, content))
     assert "\n  solve<…>(Grid const&) [2]  " in roofline("report", "in.json").stdout
+
+
+def test_a_region_around_one_function_is_one_point(roofline):
+    content = made_up.three_kernels()
+    content["regions"] = [{**content["functions"][0], "name": "marked"}]
+    assert {"marked", "triad", "gemm"} & set(chart(roofline, content)) == {"marked", "gemm"}
+    assert {"marked", "triad"} <= set(chart(roofline, content, "--top", "5"))
+
+
+def test_run_leaves_the_chart_that_plot_draws(roofline):
+    result = roofline.measure("awk", "BEGIN { for (i = 1; i < 1e6; i++) s += 1 / i }")
+    roofline("plot", result.folder, "-o", "c.svg")
+    assert (roofline.folder / "c.svg").read_text() == (result.folder / "roofline.svg").read_text()
+    assert "Arithmetic intensity (FLOP/B)" in words(roofline.folder / "c.svg")

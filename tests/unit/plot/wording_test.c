@@ -43,7 +43,7 @@ static void long_names_lose_arguments_before_they_lose_their_middle(void **state
     assert_text(rl_name_short(name, 30), "solve<…>(…) (main.cpp:7)");
     assert_text(rl_name_short(name, 11), "solve…pp:7)");
     assert_text(rl_name_short("dgemm (libblas-r0.3.21.so+0x1f0)", 24), "dgemm (libblas…+0x1f0)");
-assert_text(rl_name_short("operator<(Key const&)", 14), "operator<(…)");
+    assert_text(rl_name_short("operator<(Key const&)", 14), "operator<(…)");
     assert_text(rl_name_short("行列の積を求める", 9), "行列…める");
 }
 
