@@ -310,7 +310,8 @@ static void check_whole_lines(Case *it)
     }
     if (worst >= 1.5)
         advise(it, RL_ADVICE_USE_WHOLE_LINES, saving_with(it, changed),
-               "walk memory in order: swap the loops, or keep each field in an array of its own",
+               "walk memory in order: swap or tile the loops, or keep each field in an array of "
+               "its own",
                "it fetches %s bytes from %s for each byte that it uses",
                rl_units_number(worst).text, rl_level_labels[worst_level]);
 }
@@ -347,8 +348,20 @@ static double largest_footprint(const Case *it)
     return bytes;
 }
 
-/* Blocking needs reuse. Two things show it: one call fetches more than all the data there is, and
- * its loads already hit more often than those of a plain stream, which nothing would help. */
+/* A plain stream loads each number that it fetches once, and does about one FLOP with it. */
+static bool reuses_what_it_fetches(const Case *it, RlLevel level)
+{
+    const RlScope *scope = it->scope;
+    double for_loads = fetched_bytes(scope, level) - (double)scope->allocated_bytes[level].value;
+    double loaded = RL_VALUE(scope->bytes[RL_L1]) - RL_VALUE(scope->written_bytes[RL_L1]);
+    double operated_on = RL_VALUE(scope->flops) * (it->verdict.precision == RL_FP64 ? 8 : 4);
+
+    return for_loads >= fetched_bytes(scope, level) / 2 && loaded >= 1.25 * for_loads &&
+           operated_on >= 1.25 * for_loads;
+}
+
+/* A call that fetches more than all the data there is must fetch some of it again. Blocking cures
+ * that, unless it is a stream that is only repeated. */
 static void check_blocking(Case *it)
 {
     const RlScope *scope = it->scope;
@@ -357,11 +370,9 @@ static void check_blocking(Case *it)
     double passes = fetched * MAX(1, scope->threads) /
                     fmax((double)scope->calls.value, MAX(1, scope->threads)) /
                     largest_footprint(it);
-    double loaded = RL_VALUE(scope->bytes[RL_L1]) - RL_VALUE(scope->written_bytes[RL_L1]);
     Needs changed = it->needs;
 
-    if (!(passes >= 1.5) ||
-        !(loaded >= 1.25 * (fetched - (double)scope->allocated_bytes[level].value)))
+    if (!(passes >= 1.5) || !reuses_what_it_fetches(it, level))
         return;
     for (int deeper = level; deeper < RL_LEVEL_COUNT; deeper++)
         changed.levels[deeper] /= passes;
@@ -516,9 +527,11 @@ static void examine(Case *it)
         check_blocking(it);
     }
     check_latency(it);
-    if (it->advice->len == (guint)advised(it, RL_ADVICE_AVOID_WRITE_ALLOCATE))
-        check_roof(it);
+
+    bool tuned = it->advice->len == (guint)advised(it, RL_ADVICE_AVOID_WRITE_ALLOCATE);
     check_threads(it);
+    if (tuned && !advised(it, RL_ADVICE_BALANCE))
+        check_roof(it);
 }
 
 /* A gain that cannot be told goes after those that can, and before none at all. */

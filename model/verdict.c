@@ -276,7 +276,7 @@ static void describe_share(GString *text, const RlVerdict *verdict)
             rl_units_percent(verdict->compute.rate / verdict->compute.roof).text);
 }
 
-static void describe_bound(GString *text, const RlVerdict *verdict)
+static void describe_bound(GString *text, const RlVerdict *verdict, const RlScope *scope)
 {
     const char *side = rl_bound_names[verdict->bound];
 
@@ -287,12 +287,22 @@ static void describe_bound(GString *text, const RlVerdict *verdict)
         g_string_append(text, " by its counts; its time is not known");
         return;
     }
-    g_string_append_printf(text,
-                           verdict->far_below
-                               ? "is on the %s-bound side, but far below every roof: "
-                               : "is %s-bound, ",
-                           side);
+    /* Integer code, such as an interpreter, is nearest to L1 only for want of anything else. */
+    if (verdict->far_below && verdict->level == RL_L1 && verdict->compute.share < 0.01 &&
+        verdict->compute.share < verdict->share / 10)
+        g_string_append(text, "does little floating-point work, and is far below every roof: ");
+    else
+        g_string_append_printf(text,
+                               verdict->far_below
+                                   ? "is on the %s-bound side, but far below every roof: "
+                                   : "is %s-bound, ",
+                               side);
     describe_share(text, verdict);
+
+    double working = RL_VALUE(scope->thread_seconds) / wall_seconds(scope);
+    if (verdict->share > 1 && verdict->threads > 0 && working > 1.05 * verdict->threads)
+        g_string_append_printf(text, " for %d of the %s threads that worked on average",
+                               verdict->threads, rl_units_number(working).text);
     if (verdict->above_roof)
         g_string_append(text, ", and above a stored roof");
 }
@@ -317,7 +327,7 @@ char *rl_verdict_phrase(const RlVerdict *verdict, const RlScope *scope)
         g_string_append_printf(text, "spends %s of its time waiting",
                                rl_units_percent(verdict->waiting_share).text);
     else if (verdict->bound != RL_BOUND_UNKNOWN)
-        describe_bound(text, verdict);
+        describe_bound(text, verdict, scope);
     else if (verdict->compute.rate > 0)
         g_string_append_printf(text, "runs at %s; what limits it is not known, as %s",
                                rl_units_prefixed(verdict->compute.rate * 1e9, "FLOP/s").text,

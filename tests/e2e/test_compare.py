@@ -79,3 +79,29 @@ def test_it_writes_a_chart_or_a_table_even_when_the_gate_fails(pair):
 def test_bad_input_exits_2(pair, words, cause):
     message = pair("compare", *words.split(), status=2).stderr
     assert cause in message and "\n  fix: " in message
+
+
+SUMS = """
+static double x[1000];
+volatile double result;
+int main(void)
+{{{padding}
+    for (int round = 0; round < 20000; round++)
+        for (int i = 0; i < {count}; i++)
+            result += x[i];
+}}
+"""
+
+
+def test_a_rebuilt_program_passes_the_work_gate_unless_it_does_more(roofline):
+    def measured(name, **parts):
+        source = roofline.folder / f"{name}.c"
+        source.write_text(SUMS.format(**parts))
+        return roofline.measure(harness.compiled(source)).folder
+
+    old = measured("old", padding="", count=500)
+    moved = measured("moved", padding="\n" * 7, count=500)
+    more = measured("more", padding="", count=550)
+    roofline("compare", old, moved, "--fail-if-more-work", 1)
+    assert "FLOPs went from 10.0 M to 11.0 M" in roofline(
+        "compare", old, more, "--fail-if-more-work", 5, status=1).stdout

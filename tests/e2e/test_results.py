@@ -87,3 +87,25 @@ def check_against_schema(run):
 def test_the_schema_describes_imported_results(roofline, name):
     roofline("import", FILES / name, "-o", "out", "--machine", harness.MACHINE)
     check_against_schema(json.loads((roofline.folder / "out" / "run.json").read_text()))
+
+
+def test_the_schema_describes_measured_results(roofline):
+    run = roofline.measure("awk", "BEGIN { for (i = 0; i < 1e6; i++) sum += i / 3 }")
+    assert run["loops"] and run["program"]["mix"]
+    run["functions"], run["loops"] = run["functions"][:20], run["loops"][:20]
+    check_against_schema(dict(run))
+
+
+def run_shell(roofline, script):
+    return roofline("run", "--machine", harness.MACHINE, "-o", "out", "--", "sh", "-c", script)
+
+
+def test_a_file_that_the_command_wrote_stays_and_the_result_moves(roofline):
+    assert "roofline-results/sh-1" in run_shell(roofline, "echo mine > out/run.json").stderr
+    assert (roofline.folder / "out" / "run.json").read_text() == "mine\n"
+    assert (roofline.folder / "roofline-results" / "sh-1" / "run.json").exists()
+
+
+def test_a_folder_that_the_command_removed_is_made_again(roofline):
+    run_shell(roofline, "rmdir out")
+    assert (roofline.folder / "out" / "run.json").exists()

@@ -3,7 +3,7 @@
 
 #include "pair.h"
 
-enum { N = 1024, ROUNDS = 100000 };
+enum { N = 1024, ROUNDS = BRIEF ? 500 : 100000 };
 
 static _Alignas(64) double x[N], y[N];
 static volatile double divisor = 3;

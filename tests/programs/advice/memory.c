@@ -3,7 +3,8 @@
 
 #include "pair.h"
 
-enum { LENGTH = 1 << 25, FIELDS = 8, SIDE = 1200, TILE = 40, CHAINS = 8, HOPS = 1 << 21 };
+enum { LENGTH = BRIEF ? 1 << 20 : 1 << 25, SIDE = BRIEF ? 360 : 1200 };
+enum { FIELDS = 8, TILE = 40, CHAINS = 8, HOPS = 1 << 21 };
 
 static double *a, *b;
 static size_t *next;

@@ -8,6 +8,11 @@
 #include <string.h>
 #include <time.h>
 
+/* -DBRIEF=1 makes the work small enough to simulate every access, under an L3 of 2 MiB. */
+#ifndef BRIEF
+#define BRIEF 0
+#endif
+
 #define KERNEL __attribute__((noinline, used)) static
 #define PAIR(name, prepare)                                                                        \
     {                                                                                              \

@@ -142,13 +142,19 @@ static void blocking_needs_data_that_is_fetched_again_and_reused(void **state)
     g_autoptr(RlRun) run = round_run();
     RlScope *matmul = add_kernel(run, 1, RL_OP_FMA, 256, 2.5);
     RlScope *repeated_stream = add_kernel(run, 1, RL_OP_FMA, 256, 2.5);
+    RlScope *unoptimised_stream = add_kernel(run, 1, RL_OP_ADD, 256, 1.25);
+    RlScope *repeated_fill = add_kernel(run, 1, RL_OP_MUL, 256, 1);
 
+    stream(unoptimised_stream, 40, 10, 0, 0);
+    stream(repeated_fill, 0, 8, 8, 8);
     stream(matmul, 20, 10, 0, 0);
     stream(repeated_stream, 10, 10, 0, 0);
     assert_silent(run, matmul, RL_ADVICE_BLOCK); /* its footprint is not known */
     run->resident_bytes = rl_counted(100000000);
     assert_close(gain(run, matmul, RL_ADVICE_BLOCK), 0.8, 1e-9); /* then L3 binds */
     assert_silent(run, repeated_stream, RL_ADVICE_BLOCK);
+    assert_silent(run, unoptimised_stream, RL_ADVICE_BLOCK);
+    assert_silent(run, repeated_fill, RL_ADVICE_BLOCK);
     matmul->calls = rl_counted(100); /* one pass a call */
     assert_silent(run, matmul, RL_ADVICE_BLOCK);
 }

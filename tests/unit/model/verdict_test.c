@@ -200,6 +200,9 @@ static void spread_uncertainty_and_rounded_threads_excuse_a_point_above_a_roof(v
     assert_false(judge(run, vague).above_roof);
     round_set_threads(helped, 1.4);
     assert_false(judge(run, helped).above_roof);
+    assert_phrase(run, helped,
+                  "is memory-bound, at 143% of its DRAM ceiling for 1 of the 1.40 threads that "
+                  "worked on average");
 }
 
 static void without_time_the_counts_still_say_what_binds(void **state)
@@ -268,6 +271,11 @@ static void a_slow_scope_is_far_below_and_one_without_flops_says_so(void **state
         run, add_triad(run, 20),
         "is on the memory-bound side, but far below every roof: at 10% of its DRAM ceiling");
     assert_phrase(run, idle, "executed no FLOPs");
+    round_add_gflop(idle, RL_OP_ADD, 0, 1e-6);
+    round_set_gb(idle, RL_L1, 10, 0, 0);
+    assert_phrase(
+        run, idle,
+        "does little floating-point work, and is far below every roof: at 5% of its L1 ceiling");
     assert_phrase(run, copy, "executed no FLOPs, and is memory-bound, at 90% of its DRAM ceiling");
 }
 
