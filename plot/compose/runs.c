@@ -140,8 +140,9 @@ static guint gather_scopes(RlComposer *composer, RlJudge *judge, const GPtrArray
     for (guint i = 0; i < scopes->len && !selection->patterns; i++)
         best = fmax(best, rl_judge_scope(judge, scopes->pdata[i]).compute.rate);
     for (guint i = 0; i < scopes->len; i++) {
-        if (rl_selection_is_default(selection) && repeats_region(scopes, scopes->pdata[i])) continue;
-entry.rank = i;
+        if (rl_selection_is_default(selection) && repeats_region(scopes, scopes->pdata[i]))
+            continue;
+        entry.rank = i;
         entry.scope = scopes->pdata[i];
         entry.verdict = rl_judge_scope(judge, entry.scope);
 

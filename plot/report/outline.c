@@ -167,7 +167,8 @@ static bool is_caller(const RlRun *run, const RlScope *function)
 {
     const RlScope *all = function->inclusive;
 
-    return all && !strstr(function->name, "+0x") && RL_VALUE(all->flops) - RL_VALUE(function->flops) >
+    return all && !strstr(function->name, "+0x") &&
+           RL_VALUE(all->flops) - RL_VALUE(function->flops) >
                least_callee_share * RL_VALUE(run->program->flops) &&
            rl_ranking_time_share(run, all) < 0.95;
 }
