@@ -11,7 +11,7 @@
 #define KERNEL __attribute__((noinline))
 #endif
 
-enum { LARGE = 8 << 20, SIDE = 512, GRID = 112, BODIES = 512, POINTS = 1024, DEGREE = 24 };
+enum { LARGE = 8 << 20, SIDE = 384, GRID = 112, BODIES = 512, POINTS = 1024, DEGREE = 24 };
 
 /* Two FLOPs for 32 bytes, on arrays that no cache holds: memory sets its pace. */
 KERNEL void triad(double *restrict a, const double *b, const double *c)
@@ -62,7 +62,7 @@ KERNEL void matmul(double *c, const double *a, const double *b)
                 c[i * SIDE + j] += a[i * SIDE + k] * b[k * SIDE + j];
 }
 
-static double *numbers(int count)
+KERNEL double *numbers(int count)
 {
     double *array = aligned_alloc(64, count * sizeof *array);
 

@@ -62,22 +62,33 @@ static uint64_t header_address(const RlFlowGraph *graph, const RlCycle *cycle)
     return graph->steps[graph->blocks[block].first_step].address;
 }
 
-/* Returns the index of the new loop, or `parent` if these cycles never repeated. */
+/* A cycle that never repeated is mostly a retry that was not needed. But an innermost one may be a
+ * vector body that is as wide as its loop is long. */
+static bool did_loop(const RlFlowGraph *graph, int index)
+{
+    bool innermost =
+        index + 1 == (int)graph->cycles->len || rl_cycle(graph, index + 1)->parent != index;
+
+    return rl_cycle(graph, index)->repeats || (innermost && rl_cycle(graph, index)->iterations > 1);
+}
+
+/* Returns the index of the new loop, or `parent` if none of these cycles did loop. */
 static int add_loop(Forester *forester, const GArray *cycles, int parent)
 {
     const RlFlowGraph *graph = forester->graph;
     const RlCycle *busiest = rl_cycle(graph, g_array_index(cycles, int, 0));
-    int64_t iterations = 0, repeats = 0;
+    int64_t iterations = 0;
+    bool looped = false;
 
     for (guint i = 0; i < cycles->len; i++) {
         const RlCycle *cycle = rl_cycle(graph, g_array_index(cycles, int, i));
 
         iterations += cycle->iterations;
-        repeats += cycle->repeats;
+        looped |= did_loop(graph, g_array_index(cycles, int, i));
         if (graph->counted && cycle->iterations > busiest->iterations)
             busiest = cycle;
     }
-    if (!repeats)
+    if (!looped)
         return parent;
 
     RlLoop *loop = &forester->forest->loops[forester->forest->count];
@@ -141,10 +152,10 @@ static bool may_cycle(const RlStep *steps, int count)
     return false;
 }
 
-static bool any_repeats(const RlFlowGraph *graph)
+static bool any_did_loop(const RlFlowGraph *graph)
 {
     for (guint i = 0; i < graph->cycles->len; i++)
-        if (rl_cycle(graph, i)->repeats)
+        if (did_loop(graph, i))
             return true;
     return false;
 }
@@ -162,7 +173,7 @@ RlLoopForest *rl_loops_find(RlModule *module, const RlStep *steps, int count, Rl
     g_autoptr(RlFlowGraph) graph =
         rl_flow_graph_new(module, steps, count, flags & RL_LOOPS_COUNTED);
     rl_flow_graph_find_cycles(graph);
-    if (any_repeats(graph))
+    if (any_did_loop(graph))
         fill_forest(forest, module, graph, flags & RL_LOOPS_WITH_SOURCE);
     return forest;
 }

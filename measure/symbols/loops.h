@@ -33,7 +33,7 @@ typedef struct {
 } RlLoopForest;
 
 typedef enum {
-    RL_LOOPS_COUNTED = 1,     /* the steps have counts; a loop that never repeated is left out */
+    RL_LOOPS_COUNTED = 1,     /* the steps have counts; a cycle that did not loop is left out */
     RL_LOOPS_WITH_SOURCE = 2, /* read the debug information, if there is any loop */
 } RlLoopFlags;
 

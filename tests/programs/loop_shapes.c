@@ -41,7 +41,7 @@ KERNEL void two_in_a_row(int n)
 KERNEL void ragged(int rows)
 {
     for (int i = 0; i < rows; i++) {           /* loop: ragged rows */
-        for (int j = 0; j < i * 7 % ROWS; j++) /* loop: ragged entries */
+        for (int j = 0; j < i * 7 % rows; j++) /* loop: ragged entries */
             matrix[i * N + j] *= b[j];
         c[i] += 1;
     }

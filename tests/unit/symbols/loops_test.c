@@ -102,7 +102,14 @@ static void a_backward_jump_alone_is_no_loop(void **state)
 {
     (void)state;
     check_no_loop(FOREST_OF(BRANCH(5, 2, 2), RETURN(5), PLAIN(2), JUMP(2, 1)));
-    check_no_loop(FOREST_OF(PLAIN(5), BRANCH(5, 0, 0), RETURN(5)));
+    check_no_loop(FOREST_OF(PLAIN(1), BRANCH(1, 0, 0), RETURN(1)));
+}
+
+static void a_single_pass_is_a_loop_only_if_it_is_innermost(void **state)
+{
+    (void)state;
+    check_only_loop(FOREST_OF(PLAIN(5), PLAIN(5), BRANCH(5, 1, 0), BRANCH(5, 0, 0), RETURN(5)), 5,
+                    5, ".##..");
 }
 
 static void a_call_that_never_returned_leads_nowhere(void **state)
@@ -210,6 +217,7 @@ int main(void)
         cmocka_unit_test(a_test_that_was_copied_to_the_end_makes_no_inner_loop),
         cmocka_unit_test(a_search_that_ends_in_its_inner_loop_is_still_a_nest),
         cmocka_unit_test(a_backward_jump_alone_is_no_loop),
+        cmocka_unit_test(a_single_pass_is_a_loop_only_if_it_is_innermost),
         cmocka_unit_test(a_call_that_never_returned_leads_nowhere),
         cmocka_unit_test(the_cases_of_a_switch_are_inside_its_loop),
         cmocka_unit_test(threaded_dispatch_is_a_loop_and_two_switches_are_none),
