@@ -7,12 +7,17 @@ else()
   set(RL_ARCHITECTURE generic)
 endif()
 
-# Sets `result` to the sources below `folder`, without those for other architectures.
+# Sets `result` to the sources below `folder`, without those for other architectures. Where there
+# are none for this one, those in generic/ stand in.
 function(rl_sources result folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
        ${folder}/*.c ${folder}/*.S)
+  set(chosen generic)
+  if(sources MATCHES "(^|[/;])${RL_ARCHITECTURE}/")
+    set(chosen ${RL_ARCHITECTURE})
+  endif()
   foreach(architecture ${RL_KNOWN_ARCHITECTURES} generic)
-    if(NOT architecture STREQUAL RL_ARCHITECTURE)
+    if(NOT architecture STREQUAL chosen)
       list(FILTER sources EXCLUDE REGEX "(^|/)${architecture}/")
     endif()
   endforeach()

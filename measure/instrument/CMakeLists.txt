@@ -1,8 +1,14 @@
+set(back_end ${CMAKE_CURRENT_SOURCE_DIR}/runtime/${RL_ARCHITECTURE})
+if(NOT IS_DIRECTORY ${back_end})
+  add_library(rl_instrument STATIC generic/instrument.c)
+  target_link_libraries(rl_instrument PUBLIC rl_measure)
+  return()
+endif()
+
 rl_sources(collector collector)
 add_library(rl_instrument STATIC ${collector})
 target_link_libraries(rl_instrument PUBLIC rl_measure rl_symbols rl_isa)
 
-set(back_end ${CMAKE_CURRENT_SOURCE_DIR}/runtime/${RL_ARCHITECTURE})
 target_sources(rl_instrument PRIVATE runtime/exec_plan.c runtime/system.c)
 target_include_directories(rl_instrument PUBLIC ${back_end})
 
