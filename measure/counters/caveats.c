@@ -20,8 +20,6 @@ static void tell_multiplexing(const RlPmuPlan *plan, const RlEstimate *totals, R
     double least_share = 1;
 
     for (int i = 0; i < (int)plan->counters->len; i++) {
-        if (rl_pmu_plan_counter(plan, i)->leader == RL_UNUSED)
-            continue;
         if (totals[i].why_not) {
             rl_run_say(run->warnings, "%s, so what rests on it is unknown\n  fix: %s",
                        totals[i].why_not,

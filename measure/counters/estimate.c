@@ -56,8 +56,8 @@ RlEstimate *rl_estimate_counters(const RlCounting *counting, const RlTally *inte
     RlEstimate *estimates = g_new0(RlEstimate, interval->length);
 
     for (int i = 0; i < (int)interval->length; i++)
-        if (counting->descriptors[i] >= 0)
-            estimates[i] = estimate_counter(counting, interval, i);
+        estimates[i] = counting->descriptors[i] >= 0 ? estimate_counter(counting, interval, i)
+                                                     : (RlEstimate){.running_share = 1};
     return estimates;
 }
 

@@ -81,6 +81,7 @@ def test_totals_are_exact_over_threads_fork_and_exec(counted):
     assert (flops["fp64"], flops["fp32"]) == (WORKERS * 300, WORKERS * 700)
     assert flops["total"] == WORKERS * 1000
     assert counted["program"]["bytes"]["l1"] is None
+    assert "took turns" not in counted.stderr
 
 
 def test_every_event_is_attributed_to_its_function_and_loop(counted):

@@ -207,7 +207,7 @@ static void half_the_time_is_scaled_and_labelled(void **state)
     assert_int_equal(run->program->flops.value, 1000000);
     assert_contains(run->program->flops.note, "counted 50% of the time");
     assert_true(run->program->flops.uncertainty > 0);
-    assert_said(run->notes, "took turns");
+    assert_said(run->notes, "took turns on the counters, some for only 50%");
 }
 
 static void group_that_never_ran_is_unknown(void **state)
