@@ -13,8 +13,12 @@
 #include "model/machine_json.h"
 #include "model/prefix.h"
 #include "probe/identity.h"
+#include "probe/job.h"
 #include "probe/store.h"
 #include "probe/topology.h"
+
+/* Longer than a thorough probe of a large server. */
+enum { MOST_WAITING_SECONDS = 180 };
 
 /* From the child that probes. Memory, unlike a pipe, cannot land on a closed standard stream. */
 typedef struct {
@@ -69,15 +73,13 @@ static RlMachine *load_named(const char *word, GError **error)
 }
 
 /* With `explain`, says why files could not be used if none could. */
-static RlMachine *find_stored(bool explain)
+static RlMachine *find_stored(hwloc_const_cpuset_t cpus, bool explain)
 {
     g_autofree char *folder = rl_store_folder();
     g_autofree char *hardware = rl_identity_hardware();
     g_autoptr(GPtrArray) damaged = g_ptr_array_new_with_free_func(g_free);
-    hwloc_cpuset_t cpus = rl_topology_affinity();
     RlMachine *machine = rl_store_find(folder, hardware, cpus, rl_allowance_read("/"), damaged);
 
-    hwloc_bitmap_free(cpus);
     for (guint i = 0; explain && !machine && i < damaged->len; i++)
         rl_cli_warn("%.*s", (int)strcspn(damaged->pdata[i], "\n"), (const char *)damaged->pdata[i]);
     return machine;
@@ -85,15 +87,33 @@ static RlMachine *find_stored(bool explain)
 
 RlMachine *rl_cli_stored_machine(void)
 {
-    return find_stored(false);
+    hwloc_cpuset_t cpus = rl_topology_affinity(0);
+    RlMachine *machine = find_stored(cpus, false);
+
+    hwloc_bitmap_free(cpus);
+    return machine;
+}
+
+/* SIGALRM ends a process that waits too long. */
+static void await_turn(void)
+{
+    sigset_t alarms;
+
+    sigemptyset(&alarms);
+    sigaddset(&alarms, SIGALRM);
+    sigprocmask(SIG_UNBLOCK, &alarms, NULL);
+    signal(SIGALRM, SIG_DFL);
+    alarm(MOST_WAITING_SECONDS);
+    rl_cli_probe_turn();
+    alarm(0);
 }
 
 /* `known` is what the store held before our turn. Anything newer is as good as we could get. */
-static RlMachine *probe_in_turn(const RlMachine *known, GError **error)
+static RlMachine *probe_in_turn(hwloc_const_cpuset_t cpus, const RlMachine *known, GError **error)
 {
-    rl_cli_probe_turn();
+    await_turn();
 
-    g_autoptr(RlMachine) stored = find_stored(true);
+    g_autoptr(RlMachine) stored = find_stored(cpus, true);
 
     if (stored &&
         (!stored->disturbed || !known || g_strcmp0(known->probed_at, stored->probed_at) != 0)) {
@@ -104,6 +124,7 @@ static RlMachine *probe_in_turn(const RlMachine *known, GError **error)
     rl_cli_inform(
         stored ? "probing this machine's roofs again, because other work disturbed the last probe"
                : "probing this machine's roofs first; later runs will use them");
+    rl_topology_bind(cpus);
 
     RlMachine *machine = rl_cli_probe(false, error);
     g_autoptr(GError) cause = NULL;
@@ -115,13 +136,14 @@ static RlMachine *probe_in_turn(const RlMachine *known, GError **error)
     return machine;
 }
 
-G_GNUC_NORETURN static void answer_and_exit(Answer *answer, const RlMachine *known)
+G_GNUC_NORETURN static void answer_and_exit(Answer *answer, hwloc_const_cpuset_t cpus,
+                                            const RlMachine *known)
 {
     GError *error = NULL;
 
     prctl(PR_SET_PDEATHSIG, SIGTERM);
 
-    RlMachine *machine = probe_in_turn(known, &error);
+    RlMachine *machine = probe_in_turn(cpus, known, &error);
 
     g_strlcpy(answer->text,
               machine ? json_dumps(rl_machine_to_json(machine), JSON_COMPACT) : error->message,
@@ -133,7 +155,7 @@ G_GNUC_NORETURN static void answer_and_exit(Answer *answer, const RlMachine *kno
 
 /* Threads change a process's signal state, and a large heap its resource use. The measured
  * program would inherit both, so a child does the probing. */
-static RlMachine *probe_in_child(const RlMachine *known, GError **error)
+static RlMachine *probe_in_child(hwloc_const_cpuset_t cpus, const RlMachine *known, GError **error)
 {
     Answer *answer =
         mmap(NULL, sizeof *answer, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -142,7 +164,7 @@ static RlMachine *probe_in_child(const RlMachine *known, GError **error)
     int status = 0;
 
     if (child == 0)
-        answer_and_exit(answer, known);
+        answer_and_exit(answer, cpus, known);
     while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
         ;
     if (child < 0) {
@@ -156,6 +178,11 @@ static RlMachine *probe_in_child(const RlMachine *known, GError **error)
         machine = rl_machine_from_json(root, error);
     } else if (answer->state == FAILED) {
         rl_fail(error, answer->code, "%s", answer->text);
+    } else if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) {
+        rl_fail(error, RL_ERROR_SYSTEM,
+                "another probe of this machine has not ended in %d s\n  fix: resume or end that "
+                "'roofline' process, or give '--machine FILE'",
+                MOST_WAITING_SECONDS);
     } else {
         rl_fail(error, RL_ERROR_SYSTEM,
                 "the probe ended early (%s)\n  fix: run 'roofline probe' to see why, or give "
@@ -167,14 +194,26 @@ static RlMachine *probe_in_child(const RlMachine *known, GError **error)
     return machine;
 }
 
+/* Takes `cpus`. */
+static RlMachine *find_or_probe(hwloc_cpuset_t cpus, GError **error)
+{
+    g_autoptr(RlMachine) stored = find_stored(cpus, false);
+    RlMachine *machine = stored && !stored->disturbed ? g_steal_pointer(&stored)
+                                                      : probe_in_child(cpus, stored, error);
+
+    hwloc_bitmap_free(cpus);
+    return machine;
+}
+
 RlMachine *rl_cli_machine(const char *file_or_name, GError **error)
 {
-    if (file_or_name)
-        return load_named(file_or_name, error);
+    return file_or_name ? load_named(file_or_name, error)
+                        : find_or_probe(rl_topology_affinity(0), error);
+}
 
-    g_autoptr(RlMachine) stored = rl_cli_stored_machine();
-
-    return stored && !stored->disturbed ? g_steal_pointer(&stored) : probe_in_child(stored, error);
+RlMachine *rl_cli_job_machine(const char *rank_variable, GError **error)
+{
+    return find_or_probe(rl_job_cpus(rank_variable), error);
 }
 
 void rl_cli_local_caches(RlCache caches[RL_DRAM])

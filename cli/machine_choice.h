@@ -11,6 +11,11 @@
  * word on standard error. */
 RlMachine *rl_cli_machine(const char *file_or_name, GError **error);
 
+/* The same for a rank of a parallel job, which has `rank_variable` in its environment: roofs for
+ * the job's CPUs on this node, however the rank is pinned. Of the ranks that ask together, one
+ * probes, and the others wait for it, for three minutes at most. */
+RlMachine *rl_cli_job_machine(const char *rank_variable, GError **error);
+
 /* This machine's stored roofs, or NULL. Never probes. */
 RlMachine *rl_cli_stored_machine(void);
 

@@ -194,7 +194,7 @@ RlTeam *rl_team_new(const RlTopology *topology, int size, const size_t *arena_by
     g_autoptr(RlTeam) team = g_aligned_alloc0(1, sizeof(RlTeam), _Alignof(RlTeam));
 
     team->topology = topology;
-    team->former_affinity = rl_topology_affinity();
+    team->former_affinity = rl_topology_affinity(0);
     team->size = size;
     team->threads = g_aligned_alloc0(size, sizeof(Thread), _Alignof(Thread));
     for (int i = 0; i < size; i++)

@@ -6,16 +6,25 @@
 
 #include "probe/backend.h"
 
-hwloc_cpuset_t rl_topology_affinity(void)
+enum { MASK_WORDS = 8192 / (8 * sizeof(long)) };
+
+hwloc_cpuset_t rl_topology_affinity(pid_t thread)
 {
-    enum { MOST_CPUS = 8192 };
-    unsigned long words[MOST_CPUS / (8 * sizeof(long))] = {0};
+    unsigned long words[MASK_WORDS] = {0};
     hwloc_cpuset_t set = hwloc_bitmap_alloc();
 
-    if (sched_getaffinity(0, sizeof words, (cpu_set_t *)words) != 0)
-        words[0] = 1;
+    if (sched_getaffinity(thread, sizeof words, (cpu_set_t *)words) != 0)
+        words[0] = thread == 0;
     hwloc_bitmap_from_ulongs(set, G_N_ELEMENTS(words), words);
     return set;
+}
+
+void rl_topology_bind(hwloc_const_cpuset_t cpus)
+{
+    unsigned long words[MASK_WORDS];
+
+    hwloc_bitmap_to_ulongs(cpus, G_N_ELEMENTS(words), words);
+    sched_setaffinity(0, sizeof words, (cpu_set_t *)words);
 }
 
 /* The allowed CPUs below `object`, taking one from each child in turn. */
@@ -165,7 +174,7 @@ RlTopology *rl_topology_discover(GError **error)
         return NULL;
     }
 
-    hwloc_cpuset_t allowed = rl_topology_affinity();
+    hwloc_cpuset_t allowed = rl_topology_affinity(0);
     RlTopology *topology = rl_topology_new(hwloc, allowed);
 
     hwloc_bitmap_free(allowed);

@@ -35,5 +35,8 @@ RlTopology *rl_topology_new(hwloc_topology_t hwloc, hwloc_const_cpuset_t allowed
 void rl_topology_free(RlTopology *topology);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RlTopology, rl_topology_free)
 
-/* The calling thread's affinity, found without discovery. The caller frees it. */
-hwloc_cpuset_t rl_topology_affinity(void);
+/* A thread's affinity, found without discovery; 0 is the calling one. Empty if there is no such
+ * thread. The caller frees it. */
+hwloc_cpuset_t rl_topology_affinity(pid_t thread);
+/* Moves the calling thread to those of `cpus` that its cpuset allows. */
+void rl_topology_bind(hwloc_const_cpuset_t cpus);
