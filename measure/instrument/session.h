@@ -14,6 +14,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "measure/instrument/region_table.h"
 #include "model/terms.h"
 
 enum {
@@ -86,6 +87,7 @@ typedef struct {
     uint64_t start_ns; /* on CLOCK_MONOTONIC */
     char runtime_path[RL_PATH_BYTES];
     RlHierarchy hierarchy;
+    bool hooks_everywhere; /* any file may hold a function whose calls are regions */
 
     _Atomic RlSchedule schedule;
     _Atomic uint32_t closed;      /* the collector has finished: what still runs goes on natively */
@@ -102,6 +104,8 @@ typedef struct {
 
     _Atomic uint32_t slots_used; /* none at or above this was ever claimed */
     _Atomic uint8_t slot_states[RL_MAX_SLOTS];
+
+    RlRegionTable regions;
 } RlSession;
 
 /* ---- Images ---- */
@@ -112,12 +116,32 @@ typedef enum {
     RL_IMAGE_ENDED,
 } RlImageState;
 
+typedef enum {
+    RL_HOOK_NONE,
+    RL_HOOK_RETURN,   /* hooked calls may have ended here */
+    RL_HOOK_FUNCTION, /* each call is a region */
+    RL_HOOK_BEGIN,    /* a marker function, with the region's name as its first argument */
+    RL_HOOK_END,
+} RlHookKind;
+
+typedef struct {
+    uint64_t address;
+    uint16_t name, kind;
+} RlHook;
+
+enum { RL_MAX_HOOKS_PER_MAPPING = RL_MAX_REGION_NAMES };
+
 typedef struct {
     _Atomic uint32_t state;
     int32_t pid;
     int32_t forked_from;          /* the slot of the image whose translations it inherits, or -1 */
     uint64_t inherited_log_bytes; /* of that image's own log */
     _Atomic uint64_t resident_bytes; /* at its peak, without ours */
+    /* It asks for the hooks of the mapping that it logged last, and waits for the answer. */
+    _Atomic uint32_t hooks_asked, hooks_answered;
+    uint32_t hook_count;
+    RlHook hooks[RL_MAX_HOOKS_PER_MAPPING];
+
     _Atomic uint64_t log_bytes;
     uint64_t log[]; /* records, each a multiple of 8 bytes */
 } RlImage;
@@ -235,10 +259,12 @@ typedef struct {
     uint64_t scratch[64]; /* the translated code's own */
     uint32_t image;       /* its slot */
     uint32_t thread;      /* unique in the session */
-    uint32_t context;     /* of the image; 0 outside all regions */
+    uint32_t context;     /* in the session's table; 0 outside all regions */
     RlSchedule schedule;
-    uint64_t region_entries,
-        region_cycles; /* how often the context was entered, and for how long */
+    /* How often its last region began, and the thread's time in this context without ours. */
+    uint64_t region_entries;
+    int64_t region_cycles;
+    uint64_t first_cycle, last_cycle;
     uint32_t sample_count, stop_count, target_count, row_count;
 
     RlSample samples[RL_SHEET_SAMPLES];

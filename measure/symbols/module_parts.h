@@ -58,6 +58,8 @@ typedef struct {
 
 /* Disjoint RlSymbols: the best alias at each address. */
 GArray *rl_module_symbols(RlModule *module);
+/* With every alias, by address. */
+const GArray *rl_module_all_symbols(RlModule *module);
 /* What `name` means in the source file of `user`, or NULL. */
 const RlSymbol *rl_module_symbol_named(RlModule *module, const char *name, const RlSymbol *user);
 void rl_symbol_table_free(RlSymbolTable *table);

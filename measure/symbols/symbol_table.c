@@ -108,6 +108,12 @@ GArray *rl_module_symbols(RlModule *module)
     return module->symbols->best;
 }
 
+const GArray *rl_module_all_symbols(RlModule *module)
+{
+    rl_module_symbols(module);
+    return module->symbols->all;
+}
+
 static GHashTable *index_by_name(GArray *all)
 {
     GHashTable *index =

@@ -84,6 +84,16 @@ void rl_account_add_moment(RlAccount *account, const RlNativeMoment *moment)
     account->moments++;
 }
 
+void rl_account_scale_time(RlAccount *account, double factor)
+{
+    account->wall_ns *= factor;
+    account->working_ns *= factor;
+    account->system_ns *= factor;
+    account->waiting_ns *= factor;
+    account->doubt_ns *= factor;
+    account->square_sum_ns2 *= factor * factor;
+}
+
 static int64_t part_of(int64_t count, double share)
 {
     return share == 1 ? count : llround(share * count);
@@ -179,9 +189,9 @@ static void close_time(const RlAccount *account, const RlAccount *program, const
     /* Each moment either fell in the scope or did not, and one at each end may be cut wrongly. */
     double elsewhere =
         program->working_ns > 0 ? fmax(0, 1 - account->working_ns / program->working_ns) : 0;
-    double error_ns = standard_errors * sqrt(account->square_sum_ns2 * elsewhere) +
-                      account->doubt_ns +
-                      (account == program ? 0 : account->working_ns / account->moments);
+    double error_ns =
+        standard_errors * sqrt(account->square_sum_ns2 * elsewhere) + account->doubt_ns +
+        (account == program || account->clocked ? 0 : account->working_ns / account->moments);
     double share = error_ns / fmax(account->working_ns, 1);
 
     scope->seconds =

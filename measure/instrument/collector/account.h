@@ -29,6 +29,7 @@ typedef struct {
     double wall_ns, covered_until_ns, working_ns, system_ns, waiting_ns;
     double doubt_ns, square_sum_ns2;
     double moments;
+    bool clocked; /* its extent was read from a clock, not sampled */
 } RlAccount;
 
 /* Starts the scope's mix; the account does not own the scope. */
@@ -40,6 +41,7 @@ void rl_account_add_fresh_lines(RlAccount *account, const RlTraffic *lines);
 /* In the order of their starts. */
 void rl_account_add_moment(RlAccount *account, const RlNativeMoment *moment);
 
+void rl_account_scale_time(RlAccount *account, double factor);
 /* Adds a share of another account, as time that does not overlap this one's. */
 void rl_account_add_share(RlAccount *account, const RlAccount *other, double share);
 

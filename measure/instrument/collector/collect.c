@@ -1,4 +1,5 @@
 #include "measure/instrument/collector/collection.h"
+#include "measure/instrument/collector/symbol_regions.h"
 
 static RlImage *image_in(RlCollection *collection, uint32_t slot)
 {
@@ -7,8 +8,13 @@ static RlImage *image_in(RlCollection *collection, uint32_t slot)
 
 static void read_log(RlCollection *collection, uint32_t slot)
 {
-    collection->damaged |= !rl_ledger_read(collection->ledgers[slot], image_in(collection, slot),
-                                           collection->segment.slot_bytes);
+    RlImage *image = image_in(collection, slot);
+    uint32_t question = image->hooks_asked;
+
+    collection->damaged |=
+        !rl_ledger_read(collection->ledgers[slot], image, collection->segment.slot_bytes);
+    if (question != image->hooks_answered)
+        rl_symbol_regions_answer(collection, collection->ledgers[slot], image, question);
 }
 
 /* Returns NULL if the slot holds no image. */

@@ -13,12 +13,32 @@ typedef struct {
     uint32_t thread, context, period, phase;
 } RlMoment;
 
+/* The threads' time in one region context, as their markers clocked it. */
+typedef struct {
+    int64_t entries;
+    double counted_cycles, traced_cycles;
+    uint64_t first_cycle, last_cycle; /* 0 if it was never used */
+} RlContextTime;
+
+static inline void rl_context_time_add(RlContextTime *sum, const RlContextTime *part)
+{
+    sum->entries += part->entries;
+    sum->counted_cycles += part->counted_cycles;
+    sum->traced_cycles += part->traced_cycles;
+    sum->first_cycle =
+        sum->first_cycle ? MIN(sum->first_cycle, part->first_cycle) : part->first_cycle;
+    sum->last_cycle = MAX(sum->last_cycle, part->last_cycle);
+}
+
 typedef struct {
     RlSegment segment;
     RlAtlas *atlas;
     RlScheduler scheduler;
     RlLedger *ledgers[RL_MAX_SLOTS]; /* by the slots of their images */
     GArray *moments;
+    RlContextTime context_times[RL_CONTEXT_SLOTS];
+    char **region_symbols;
+    GHashTable *matched_symbols;
 
     double resident_bytes_now;
     double resident_bytes; /* the most that the processes held at once */

@@ -246,6 +246,17 @@ static void read_samples(Harvest *harvest)
     }
 }
 
+static void read_context_time(Harvest *harvest)
+{
+    const RlSheet *sheet = harvest->sheet;
+    RlContextTime time = {sheet->region_entries & INT64_MAX >> 16,
+                          .first_cycle = sheet->first_cycle,
+                          .last_cycle = MAX(sheet->first_cycle, sheet->last_cycle)};
+
+    *(harvest->schedule.window ? &time.traced_cycles : &time.counted_cycles) = sheet->region_cycles;
+    rl_context_time_add(&harvest->collection->context_times[harvest->context], &time);
+}
+
 static void read_targets(Harvest *harvest)
 {
     RlAtlas *atlas = harvest->collection->atlas;
@@ -350,6 +361,7 @@ void rl_harvest(RlCollection *collection, const RlLedger *ledger, RlSheet *sheet
         .ledger = ledger,
         .sheet = sheet,
         .schedule = sheet->schedule,
+        .context = sheet->context % RL_CONTEXT_SLOTS,
         .period = rl_scheduler_period(&collection->scheduler, sheet->schedule),
         .row_count = MIN(row_count, RL_SHEET_ROWS),
         .changes = changes,
@@ -359,6 +371,7 @@ void rl_harvest(RlCollection *collection, const RlLedger *ledger, RlSheet *sheet
     read_counters(&harvest);
     read_samples(&harvest);
     read_targets(&harvest);
+    read_context_time(&harvest);
     book_stints(&harvest, first_moment);
     apply_changes(&harvest);
     if (clear)

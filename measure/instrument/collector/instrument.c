@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "measure/instrument/collector/collection.h"
+#include "measure/instrument/collector/symbol_regions.h"
 #include "measure/instrument/runtime/exec_plan.h"
 #include "model/prefix.h"
 #include "requirements.h"
@@ -55,6 +55,9 @@ RlInstrument *rl_instrument_new(const RlInstrumentOptions *options, GError **err
     if (!instrument->runtime_path || !rl_segment_create(&collection->segment, options, error))
         return NULL;
     g_strlcpy(collection->segment.session->runtime_path, instrument->runtime_path, RL_PATH_BYTES);
+    collection->segment.session->hooks_everywhere = options->region_symbols != NULL;
+    collection->region_symbols = options->region_symbols;
+    collection->matched_symbols = g_hash_table_new(NULL, NULL);
     collection->atlas = rl_atlas_new();
     collection->moments = g_array_new(FALSE, FALSE, sizeof(RlMoment));
     return g_steal_pointer(&instrument);
@@ -90,6 +93,7 @@ void rl_instrument_free(RlInstrument *instrument)
     for (size_t slot = 0; slot < RL_MAX_SLOTS; slot++)
         rl_ledger_unref(collection->ledgers[slot]);
     g_clear_pointer(&collection->moments, g_array_unref);
+    g_clear_pointer(&collection->matched_symbols, g_hash_table_unref);
     rl_scheduler_clear(&collection->scheduler);
     rl_atlas_free(collection->atlas);
     rl_segment_destroy(&collection->segment);
@@ -169,6 +173,7 @@ void rl_instrument_start(RlInstrument *instrument)
     RlSegment *segment = &instrument->collection.segment;
 
     segment->session->heartbeat_ns = segment->session->start_ns = segment->start_ns = rl_now_ns();
+    segment->start_cycle = rl_cycles();
     rl_scheduler_start(&instrument->collection.scheduler, segment);
     instrument->thread = g_thread_new("collector", collect_while_running, instrument);
 }
@@ -219,6 +224,7 @@ void rl_instrument_finish(RlInstrument *instrument, const RlOutcome *outcome, Rl
 
     rl_results_fill(collection, instrument->clock_ghz, run);
     report_gaps(collection, still_running, outcome, run);
+    rl_symbol_regions_report(collection, run);
     if (collection->resident_bytes > 0)
         run->resident_bytes = (RlCount){RL_ORIGIN_SAMPLED, (int64_t)collection->resident_bytes};
     if (collection->segment.exact)

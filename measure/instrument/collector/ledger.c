@@ -1,11 +1,5 @@
 #include "measure/instrument/collector/ledger.h"
 
-typedef struct {
-    uint64_t start, end, bias;
-    RlCodeFile *file;
-    uint64_t logged_at;
-} Mapping;
-
 struct RlLedger {
     int references;
     RlAtlas *atlas;
@@ -25,7 +19,7 @@ static void inherit(RlLedger *ledger, RlLedger *parent, uint64_t bytes)
     while (fragments && g_array_index(parent->fragment_ends, uint64_t, fragments - 1) > bytes)
         fragments--;
     while (mappings > parent->inherited_mappings &&
-           g_array_index(parent->mappings, Mapping, mappings - 1).logged_at >= bytes)
+           g_array_index(parent->mappings, RlCodeRange, mappings - 1).logged_at >= bytes)
         mappings--;
 
     ledger->parent = parent;
@@ -53,7 +47,7 @@ RlLedger *rl_ledger_new(RlAtlas *atlas, RlLedger *parent, uint64_t inherited_byt
                          .counter_count = 1,
                          .fragments = g_ptr_array_new(),
                          .fragment_ends = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                         .mappings = g_array_new(FALSE, FALSE, sizeof(Mapping))};
+                         .mappings = g_array_new(FALSE, FALSE, sizeof(RlCodeRange))};
     if (parent)
         inherit(ledger, parent, inherited_bytes);
     return ledger;
@@ -80,7 +74,7 @@ static bool read_mapping(RlLedger *ledger, const RlMappingRecord *record, int pi
         return false;
 
     g_autofree char *path = g_strndup(record->path, record->record.bytes - sizeof *record);
-    Mapping mapping = {record->start, record->end, .logged_at = ledger->read_bytes};
+    RlCodeRange mapping = {record->start, record->end, .logged_at = ledger->read_bytes};
     mapping.file = rl_atlas_file(ledger->atlas, record, path, pid, &mapping.bias);
     g_array_append_val(ledger->mappings, mapping);
     return true;
@@ -112,7 +106,7 @@ typedef struct {
 static bool find_sites(RlLedger *ledger, const RlFragmentRecord *record, Parts parts,
                        GPtrArray *sites, uint16_t *counts)
 {
-    const Mapping *mapping = &g_array_index(ledger->mappings, Mapping, record->mapping);
+    const RlCodeRange *mapping = &g_array_index(ledger->mappings, RlCodeRange, record->mapping);
 
     for (int index = 0; index < record->blocks; index++) {
         const RlBlockRecord *block = &parts.blocks[index];
@@ -288,7 +282,7 @@ RlSite *rl_ledger_site(const RlLedger *ledger, uint32_t block, uint32_t offset)
 RlCodeFile *rl_ledger_locate(const RlLedger *ledger, uint64_t run_time_address, uint64_t *address)
 {
     for (guint i = ledger->mappings->len; i-- > 0;) {
-        const Mapping *mapping = &g_array_index(ledger->mappings, Mapping, i);
+        const RlCodeRange *mapping = &g_array_index(ledger->mappings, RlCodeRange, i);
 
         if (run_time_address >= mapping->start && run_time_address < mapping->end) {
             *address = run_time_address + mapping->bias;
@@ -296,4 +290,12 @@ RlCodeFile *rl_ledger_locate(const RlLedger *ledger, uint64_t run_time_address, 
         }
     }
     return NULL;
+}
+
+RlCodeRange rl_ledger_last_mapping(const RlLedger *ledger)
+{
+    const GArray *mappings = ledger->mappings;
+
+    return mappings->len ? g_array_index(mappings, RlCodeRange, mappings->len - 1)
+                         : (RlCodeRange){0};
 }

@@ -33,6 +33,13 @@ static inline const RlEdgeRecord *rl_fragment_edges(const RlFragment *fragment)
     return (const RlEdgeRecord *)(rl_fragment_extras(fragment) + fragment->extra_count);
 }
 
+/* A mapping. Adding `bias` to a run-time address in it gives the file's address. */
+typedef struct {
+    uint64_t start, end, bias;
+    RlCodeFile *file;
+    uint64_t logged_at;
+} RlCodeRange;
+
 typedef struct RlLedger RlLedger;
 
 /* `parent` may be NULL. If not, this inherits what the first `inherited_bytes` of its log said. */
@@ -55,3 +62,5 @@ uint32_t rl_ledger_skip(const RlLedger *ledger, uint32_t index, uint32_t counter
 /* The instruction at or before `offset` in a block. */
 RlSite *rl_ledger_site(const RlLedger *ledger, uint32_t block, uint32_t offset);
 RlCodeFile *rl_ledger_locate(const RlLedger *ledger, uint64_t run_time_address, uint64_t *address);
+/* Its `file` is NULL if there is none. */
+RlCodeRange rl_ledger_last_mapping(const RlLedger *ledger);

@@ -3,6 +3,7 @@
 
 #include "measure/instrument/collector/inclusive.h"
 #include "measure/instrument/collector/outline.h"
+#include "measure/instrument/collector/region_accounts.h"
 #include "measure/instrument/collector/stints.h"
 #include "measure/instrument/collector/timeline.h"
 #include "measure/symbols/scopes.h"
@@ -12,6 +13,7 @@ typedef struct {
     RlRun *run;
     GHashTable *outlines;
     RlAccount program;
+    RlRegionAccounts *regions;
     GPtrArray *found; /* what find_accounts found last */
 } Results;
 
@@ -20,7 +22,7 @@ static void find_accounts(Results *results, RlOutline *outline, int loop, uint32
 {
     g_ptr_array_set_size(results->found, 0);
     g_ptr_array_add(results->found, &results->program);
-    (void)context;
+    rl_region_accounts_find(results->regions, context, results->found);
     if (!outline)
         return;
     g_ptr_array_add(results->found, &outline->account);
@@ -175,6 +177,8 @@ static void book_time(Results *results)
     g_autoptr(GArray) natives = rl_timeline_build(moments, is_waiting, results);
 
     for (guint i = 0; i < moments->len; i++) {
+        rl_region_accounts_time(results->regions, &g_array_index(moments, RlMoment, i),
+                                &g_array_index(natives, RlNativeMoment, i));
         find_accounts_of_moment(results, &g_array_index(moments, RlMoment, i));
         for (guint j = 0; j < results->found->len; j++)
             rl_account_add_moment(results->found->pdata[j],
@@ -193,6 +197,7 @@ void rl_results_fill(RlCollection *collection, double clock_ghz, RlRun *run)
 
     run->program = rl_scope_new(RL_SCOPE_PROGRAM, name);
     results.program = rl_account_of(run->program);
+    results.regions = rl_region_accounts_open(collection, run);
     rl_stints_finish(rl_atlas_routines(collection->atlas), clock_ghz);
     for (guint i = 0; i < list->len; i++) {
         open_accounts(run, list->pdata[i]);
@@ -210,5 +215,6 @@ void rl_results_fill(RlCollection *collection, double clock_ghz, RlRun *run)
         for (int loop = 0; loop < outline->forest->count; loop++)
             rl_account_close(&outline->loop_accounts[loop], &results.program, segment);
     }
+    rl_region_accounts_close(results.regions, &results.program);
     rl_inclusive_fill(outlines, list, &results.program, segment);
 }

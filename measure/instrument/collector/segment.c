@@ -176,3 +176,8 @@ double rl_segment_cache_bytes(const RlSegment *segment, uint32_t depth)
     return (double)((uint64_t)hierarchy->caches[depth].sets * hierarchy->caches[depth].ways
                     << (hierarchy->sampling_shift + hierarchy->line_shift));
 }
+
+double rl_segment_ns_per_cycle(const RlSegment *segment)
+{
+    return (double)(rl_now_ns() - segment->start_ns) / (double)(rl_cycles() - segment->start_cycle);
+}

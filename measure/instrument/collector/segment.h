@@ -2,6 +2,7 @@
  * The kernel frees it when the last process lets go, so no scratch file is ever left behind. */
 #pragma once
 
+#include "cycles.h"
 #include "measure/instrument/instrument.h"
 #include "measure/instrument/session.h"
 
@@ -11,7 +12,7 @@ typedef struct {
     int identifier;
     uint64_t slot_bytes, first_slot_offset;
     uint32_t slot_count;
-    uint64_t start_ns;
+    uint64_t start_ns, start_cycle;
     bool exact; /* every access is simulated */
     RlHierarchy hierarchy;
     RlLevel level_below[RL_CACHE_LEVELS]; /* whose bytes each simulated cache's misses are */
@@ -30,3 +31,5 @@ void rl_segment_empty_shared_caches(RlSegment *segment);
 double rl_segment_cache_bytes(const RlSegment *segment, uint32_t depth);
 
 uint64_t rl_now_ns(void);
+/* Over the run so far. */
+double rl_segment_ns_per_cycle(const RlSegment *segment);

@@ -36,6 +36,7 @@ typedef struct {
      * which its indirect jump reads one. */
     int32_t branch_distance;
     uint32_t entry, code, counter;
+    uint32_t after_hook; /* where its code goes on, if it starts with one */
     uint32_t next_entry; /* after a system call or marker */
     RlPassage fall, taken;
     uint32_t enter_counter;

@@ -88,11 +88,13 @@ static void attend(RlThread *thread)
             rl_process_go_native(thread, RL_NOTICE_NONE);
         wants_new_sheet = thread->position && learn_from_tick(thread);
     }
+    if (rl_regions_lag_leader(thread))
+        rl_regions_follow_leader(thread);
     if (thread->signals.pending)
         rl_signals_deliver(thread);
-    if ((wants_new_sheet || rl_thread_needs_new_sheet(thread)) && can_change_sheet(thread)) {
+    if ((wants_new_sheet || rl_sheets_are_due(thread)) && can_change_sheet(thread)) {
         rl_thread_seal(thread);
-        rl_thread_open_sheet(thread);
+        rl_sheets_open(thread);
     }
 }
 
@@ -150,6 +152,30 @@ static uint64_t code_after(const RlThread *thread, const RlBlock *block)
     return (uint64_t)rl_code.code + next->code;
 }
 
+static void serve_marker(RlThread *thread, const RlBlock *block)
+{
+    thread->registers.pc = rl_block_end(block);
+    rl_regions_mark(thread, block->marker == RL_MARKER_BEGIN,
+                    (const char *)thread->registers.general[block->marker_register]);
+}
+
+static void serve_call(RlThread *thread, uint32_t block)
+{
+    RlCall call = rl_cpu_read_call(&thread->registers);
+    int request = call.number == SYS_prctl ? (int)call.arguments[0] : 0;
+
+    /* The markers of languages that cannot write our instruction. */
+    if (request == RL_BEGIN_REQUEST || request == RL_END_REQUEST) {
+        thread->registers.pc = rl_block_end(&rl_code.blocks[block]);
+        rl_cpu_finish_call(&thread->registers, 0);
+        rl_regions_mark(thread, request == RL_BEGIN_REQUEST, (const char *)call.arguments[1]);
+        return;
+    }
+    rl_system_calls_serve(thread, block);
+    if (rl_regions_lag_leader(thread))
+        thread->attention = true;
+}
+
 /* Returns the code to go on at, or 0 if that has to be looked up. */
 static uint64_t serve(RlThread *thread, RlExit reason, uint32_t index)
 {
@@ -161,11 +187,16 @@ static uint64_t serve(RlThread *thread, RlExit reason, uint32_t index)
         thread->registers.pc = rl_code.entries[index].address;
         return 0;
     case RL_EXIT_SYSTEM_CALL:
-        rl_system_calls_serve(thread, index);
+        serve_call(thread, index);
         return code_after(thread, &rl_code.blocks[index]);
     case RL_EXIT_MARKER:
-        thread->registers.pc = rl_block_end(&rl_code.blocks[index]);
+        serve_marker(thread, &rl_code.blocks[index]);
         return code_after(thread, &rl_code.blocks[index]);
+    case RL_EXIT_HOOK:
+        thread->registers.pc = rl_code.blocks[index].address;
+        rl_hooks_visit(thread, thread->registers.pc);
+        thread->position = (uint64_t)rl_code.code + rl_code.blocks[index].after_hook;
+        break;
     case RL_EXIT_OBSERVE:
         observe_target(thread, index);
         break;

@@ -56,7 +56,7 @@ static long replace_program(RlThread *thread, const RlCall *call)
         rl_image->state = RL_IMAGE_RUNNING;
     rl_process_release_others(thread);
     if (!thread->sheet)
-        rl_thread_open_sheet(thread);
+        rl_sheets_open(thread);
     rl_sampler_start_timer(thread);
     return result;
 }

@@ -143,5 +143,5 @@ void rl_image_add_record(RlRecordKind kind, size_t bytes)
 
 bool rl_image_has_room(void)
 {
-    return rl_image->log_bytes + SPARE_LOG_BYTES < rl_session->slot_bytes;
+    return sizeof *rl_image + rl_image->log_bytes + SPARE_LOG_BYTES < rl_session->slot_bytes;
 }

@@ -8,6 +8,7 @@
  */
 #include "measure/instrument/runtime/back_end.h"
 #include "measure/instrument/runtime/emitter.h"
+#include "measure/instrument/runtime/hooks.h"
 #include "measure/instrument/runtime/image.h"
 #include "measure/instrument/runtime/plan.h"
 
@@ -285,6 +286,10 @@ static void emit_body(int index)
                        : RL_NOWHERE;
 
     set_state(index, RL_POINT_INSIDE);
+    if (rl_hooks_have(kept(index)->address)) {
+        rl_back_end_exit(RL_EXIT_HOOK, id_of(index));
+        kept(index)->after_hook = rl_emit_here();
+    }
     if (plan->mapping->changeable)
         rl_back_end_check(block->operations, block->count, id_of(index), live_before(block, 0));
     for (int at = 0; at <= block->count; at++) {

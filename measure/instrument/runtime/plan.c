@@ -1,6 +1,7 @@
 #include "measure/instrument/runtime/plan.h"
 
 #include "measure/instrument/runtime/back_end.h"
+#include "measure/instrument/runtime/hooks.h"
 
 enum { LOOK_AHEAD_OPERATIONS = 12 };
 
@@ -45,7 +46,7 @@ RlPlannedBlock *rl_plan_add_block(RlPlan *plan, uint32_t entry, uint64_t limit)
     int count = 0;
 
     while (flow == RL_FLOW_NEXT && count < RL_MAX_BLOCK_OPERATIONS && address < limit &&
-           decode(plan, address, &operations[count])) {
+           !(count && rl_hooks_have(address)) && decode(plan, address, &operations[count])) {
         flow = operations[count].does.flow;
         address = rl_operation_end(&operations[count]);
         if (may_write_code(plan, &operations[count++]))

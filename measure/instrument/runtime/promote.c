@@ -39,7 +39,8 @@ static void consider(Selection *selection, uint32_t entry_index)
         if (selection->blocks[i] == entry->block)
             return;
     }
-    if (executions(selection, entry->block))
+    /* A hook changes sheets, and flow must add up within each. */
+    if (executions(selection, entry->block) && !rl_code.blocks[entry->block].after_hook)
         selection->blocks[selection->count++] = entry->block;
 }
 
@@ -195,7 +196,7 @@ static bool select_blocks(Selection *selection, uint32_t block)
 
     if (entry->block != block || entry->hot_block != RL_NO_BLOCK || !rl_translations_have_room())
         return false;
-    const RlMapping *mapping = rl_mapping_at(sampled->address, &mapped);
+    const RlMapping *mapping = rl_hooks_mapping_at(sampled->address, &mapped);
     if (!mapping || mapping->changeable)
         return false;
     selection->mapping = *mapping;

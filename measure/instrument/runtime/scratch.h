@@ -31,6 +31,7 @@ typedef enum {
     RL_EXIT_UNTRANSLATED,                  /* index: the entry */
     RL_EXIT_SYSTEM_CALL,                   /* index: the block that ends in it */
     RL_EXIT_MARKER,                        /* the same */
+    RL_EXIT_HOOK,                          /* index: the block that starts at a hooked address */
     /* The rest are calls: the runtime comes back into the block. */
     RL_EXIT_FIRST_CALL,
     RL_EXIT_OBSERVE = RL_EXIT_FIRST_CALL, /* index: the counter that turns this off */

@@ -197,6 +197,7 @@ static long read_link(RlThread *thread, RlCall *call)
 
 static long exit_process(RlThread *thread, RlCall *call)
 {
+    rl_regions_finish(thread);
     rl_signals_block_all();
     rl_process_end(thread);
     return RL_SYSTEM(SYS_exit_group, call->arguments[0]);
@@ -208,6 +209,7 @@ static long exit_thread(RlThread *thread, RlCall *call)
     if (thread->signals.pending)
         return RL_RESTART;
     rl_sampler_stop_timer(thread);
+    rl_regions_finish(thread);
     rl_thread_seal(thread);
     if (--thread->process->live_threads == 0)
         rl_process_end(thread);

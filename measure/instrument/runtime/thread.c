@@ -40,7 +40,7 @@ static RlThread *new_area(void)
 
 RlThread *rl_thread_new(RlProcess *process)
 {
-    RlThread *thread = rl_threads;
+    RlThread *thread = rl_threads, *creator = thread ? rl_thread_current() : NULL;
 
     for (; thread; thread = thread->next) {
         uint32_t expected = RL_THREAD_UNUSED;
@@ -56,6 +56,8 @@ RlThread *rl_thread_new(RlProcess *process)
     thread->sheet = NULL;
     thread->signals = (RlSignalState){.alternate_stack.ss_flags = SS_DISABLE};
     thread->process = process;
+    thread->hooks.count = 0;
+    rl_regions_inherit(thread, creator);
     return thread;
 }
 
@@ -74,23 +76,6 @@ RlTraceRecord *rl_thread_trace_buffer(RlThread *thread)
     return (RlTraceRecord *)((char *)thread + TRACE_BUFFER_AT);
 }
 
-void rl_thread_open_sheet(RlThread *thread)
-{
-    int slot = rl_slot_claim();
-
-    if (slot < 0)
-        rl_process_go_native(thread, RL_NOTICE_EXHAUSTED);
-    RlSheet *sheet = thread->sheet = rl_slot_memory(slot);
-
-    sheet->image = rl_slot_of(rl_image);
-    sheet->thread = thread->number;
-    sheet->schedule = rl_session->schedule;
-    rl_cpu_prepare_scratch(sheet->scratch, thread);
-    rl_cpu_use_scratch(sheet->scratch);
-    rl_tracer_use_sheet(thread);
-    rl_session->slot_states[slot] = RL_SLOT_OPEN_SHEET;
-}
-
 void rl_thread_begin(RlThread *thread)
 {
     stack_t signal_stack = rl_thread_signal_stack(thread);
@@ -102,22 +87,10 @@ void rl_thread_begin(RlThread *thread)
     thread->tracer.window = 0;
     thread->sampler = (RlSampler){0};
     rl_process_obey(thread);
-    rl_thread_open_sheet(thread);
+    rl_regions_start(thread);
     rl_sampler_start(thread);
+    rl_sheets_open(thread);
     rl_signals_apply_mask(thread);
-}
-
-/* A lazily bound call first goes to the dynamic linker. By now its slot has the real target. */
-static void reread_slots(RlSheet *sheet)
-{
-    for (RlTarget *seen = sheet->targets; seen < sheet->targets + sheet->target_count; seen++) {
-        const RlBlock *block = &rl_code.blocks[seen->block];
-
-        if (block->flow == RL_FLOW_JUMP_INDIRECT && block->branch_distance &&
-            rl_code.entries[block->entry].block == seen->block)
-            rl_cpu_copy(&seen->target, (const void *)(rl_block_end(block) + block->branch_distance),
-                        sizeof seen->target);
-    }
 }
 
 void rl_thread_flush(RlThread *thread)
@@ -127,22 +100,12 @@ void rl_thread_flush(RlThread *thread)
     rl_thread_settle(thread);
     rl_tracer_drain(thread);
     rl_sampler_flush(thread);
-    reread_slots(thread->sheet);
+    rl_sheets_flush(thread);
 }
 
 void rl_thread_seal(RlThread *thread)
 {
     rl_thread_flush(thread);
     if (thread->sheet)
-        rl_session->slot_states[rl_slot_of(thread->sheet)] = RL_SLOT_SEALED_SHEET;
-    thread->sheet = NULL;
-}
-
-bool rl_thread_needs_new_sheet(const RlThread *thread)
-{
-    const RlSheet *sheet = thread->sheet;
-    RlSchedule schedule = rl_session->schedule;
-
-    return sheet->schedule.epoch != schedule.epoch || sheet->sample_count > RL_SHEET_SAMPLES - 16 ||
-           sheet->stop_count > RL_SHEET_STOPS - 16 || sheet->row_count > RL_SHEET_ROWS / 2;
+        rl_sheets_seal(thread);
 }

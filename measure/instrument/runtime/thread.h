@@ -1,7 +1,9 @@
 /* thread.h: what the runtime keeps for each thread of the program. */
 #pragma once
 
+#include "measure/instrument/runtime/hooks.h"
 #include "measure/instrument/runtime/sampler.h"
+#include "measure/instrument/runtime/sheets.h"
 #include "measure/instrument/runtime/signals.h"
 #include "measure/instrument/runtime/tracer.h"
 #include "measure/instrument/session.h"
@@ -33,6 +35,9 @@ struct RlThread {
     RlSignalState signals;
     RlSampler sampler;
     RlTracer tracer;
+    RlSheets sheets;
+    RlRegionState regions;
+    RlHookState hooks;
 
     uint64_t clone_flags; /* with which it was made; 0 after its first indirect call */
     /* What an exec after vfork leaves behind in its parent's memory. */
@@ -67,8 +72,5 @@ void rl_thread_bank_loop(RlThread *thread);
 
 /* Settles it, and writes all that it has gathered to its sheet. */
 void rl_thread_flush(RlThread *thread);
-/* Flushes it and hands its sheet to the collector. */
+/* Flushes it and hands its sheets to the collector. */
 void rl_thread_seal(RlThread *thread);
-/* Takes a sheet for the session's present schedule. */
-void rl_thread_open_sheet(RlThread *thread);
-bool rl_thread_needs_new_sheet(const RlThread *thread);

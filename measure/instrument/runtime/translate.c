@@ -40,7 +40,7 @@ static RlNoticeKind translate_entry(RlThread *thread, uint32_t entry)
 {
     uint64_t address = rl_code.entries[entry].address;
     bool mapped;
-    Request request = {entry, rl_mapping_at(address, &mapped)};
+    Request request = {entry, rl_hooks_mapping_at(address, &mapped)};
 
     if (!request.mapping) {
         rl_signals_raise_fetch_fault(thread, address, mapped);
@@ -79,7 +79,9 @@ void rl_translations_discard(uint64_t start, uint64_t bytes)
     uint64_t end = RL_ROUND_UP(start + bytes, RL_PAGE_BYTES);
 
     rl_lock(&rl_code.lock);
-    if (rl_mappings_forget(start, end))
+    if (rl_mappings_forget(start, end)) {
         rl_code_discard(start, end);
+        rl_hooks_forget(start, end);
+    }
     rl_unlock(&rl_code.lock);
 }

@@ -13,7 +13,7 @@ enum { RL_R8 = 8, RL_R9, RL_R10, RL_R11, RL_REGISTER_COUNT = 16 };
 
 enum {
     RL_STACK_REGISTER = RL_RSP,
-    RL_RESULT_REGISTER = RL_RAX,
+    RL_FIRST_ARGUMENT_REGISTER = RL_RDI,
     RL_TARGET_REGISTER = RL_R11, /* holds the original address during an indirect transfer */
     RL_REPEAT_REGISTER = RL_RCX,
     RL_SYSTEM_CALL_BYTES = 2,
@@ -27,6 +27,11 @@ typedef struct {
     uint64_t general[RL_REGISTER_COUNT];
     uint64_t flags, pc;
 } RlRegisters;
+
+static inline uint64_t rl_return_address_at_entry(const RlRegisters *registers)
+{
+    return *(const uint64_t *)registers->general[RL_RSP];
+}
 
 /* What the kernel's signal frame says beyond the registers. */
 typedef struct {

@@ -1,0 +1,57 @@
+/* region_table.h: the names of regions, and the contexts that they form, for the whole session.
+ *
+ * A context is a path of open regions. Each is known by its parent and its last region, so every
+ * process arrives at the same numbers. Any thread may add to the table, without a lock. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    RL_MAX_REGION_NAMES = 4096,
+    RL_MAX_REGION_NAME_BYTES = 4095,
+    RL_MAX_CONTEXTS = 16384,
+    RL_MAX_OPEN_REGIONS = 64,
+    RL_REGION_NAME_SLOTS = 2 * RL_MAX_REGION_NAMES,
+    RL_CONTEXT_SLOTS = 2 * RL_MAX_CONTEXTS,
+    RL_REGION_TEXT_BYTES = 1 << 21,
+    /* In place of a name: the parent context is another thread's, on whose behalf this one works.
+     */
+    RL_BORROWED = RL_REGION_NAME_SLOTS,
+};
+
+enum {
+    RL_REGION_PER_THREAD = 1, /* workers enter it themselves, so it does not take them in */
+    RL_REGION_STRAY_END = 2,
+    RL_REGION_MISSING_END = 4,
+};
+
+typedef struct {
+    _Atomic uint32_t text; /* 1 + its offset; 0 in an empty slot */
+    _Atomic uint32_t flags;
+    _Atomic uint64_t recursions; /* entries while it was open already */
+} RlRegionName;
+
+/* Names and contexts are numbered by their slots; slot 0 of each is never used. */
+typedef struct {
+    _Atomic uint32_t name_count, context_count, text_bytes;
+    _Atomic uint32_t overflowed; /* some region was left out */
+    RlRegionName names[RL_REGION_NAME_SLOTS];
+    _Atomic uint32_t contexts[RL_CONTEXT_SLOTS]; /* the parent << 16 | the name */
+    char text[RL_REGION_TEXT_BYTES];
+} RlRegionTable;
+
+/* Both find or add, and return 0 past a limit. */
+uint32_t rl_region_name(RlRegionTable *table, const char *text);
+uint32_t rl_region_context(RlRegionTable *table, uint32_t parent, uint32_t name);
+
+static inline uint32_t rl_context_parent(const RlRegionTable *table, uint32_t context)
+{
+    return (table->contexts[context % RL_CONTEXT_SLOTS] >> 16) % RL_CONTEXT_SLOTS;
+}
+
+static inline uint32_t rl_context_name(const RlRegionTable *table, uint32_t context)
+{
+    return table->contexts[context % RL_CONTEXT_SLOTS] & 0xffff;
+}

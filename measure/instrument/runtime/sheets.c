@@ -1,0 +1,114 @@
+#include "measure/instrument/runtime/sheets.h"
+
+#include <string.h>
+
+#include "measure/instrument/runtime/image.h"
+#include "measure/instrument/runtime/process.h"
+
+enum { SPARE_ITEMS = 16 };
+
+/* The cycle counter, less all our own time in this thread. */
+static uint64_t program_cycles(const RlThread *thread)
+{
+    return thread->sampler.entered_cycles - thread->sampler.overhead_cycles;
+}
+
+static RlSheet *new_sheet(RlThread *thread, uint32_t context)
+{
+    int slot = rl_slot_claim();
+
+    if (slot < 0)
+        rl_process_go_native(thread, RL_NOTICE_EXHAUSTED);
+    RlSheet *sheet = rl_slot_memory(slot);
+    sheet->image = rl_slot_of(rl_image);
+    sheet->thread = thread->number;
+    sheet->context = context;
+    sheet->schedule = thread->sheets.schedule;
+    sheet->first_cycle = thread->sampler.entered_cycles;
+    rl_cpu_prepare_scratch(sheet->scratch, thread);
+    rl_session->slot_states[slot] = RL_SLOT_OPEN_SHEET;
+    thread->sheets.count++;
+    return sheet;
+}
+
+static void take_up(RlThread *thread)
+{
+    RlSheets *sheets = &thread->sheets;
+    uint32_t context = rl_regions_context(thread), place = context % RL_SHEET_PLACES;
+
+    while (sheets->places[place] && sheets->places[place]->context != context)
+        place = (place + 1) % RL_SHEET_PLACES;
+    if (!sheets->places[place])
+        sheets->places[place] = new_sheet(thread, context);
+    thread->sheet = sheets->places[place];
+    sheets->entered_cycles = program_cycles(thread);
+    rl_cpu_use_scratch(thread->sheet->scratch);
+    rl_tracer_use_sheet(thread);
+}
+
+void rl_sheets_open(RlThread *thread)
+{
+    memset(&thread->sheets, 0, sizeof thread->sheets);
+    thread->sheets.schedule = rl_session->schedule;
+    take_up(thread);
+}
+
+void rl_sheets_flush(RlThread *thread)
+{
+    uint64_t now = program_cycles(thread);
+
+    /* Our estimate of a crossing can exceed all the time that passed. */
+    thread->sheet->region_cycles += (int64_t)(now - thread->sheets.entered_cycles);
+    thread->sheet->last_cycle = thread->sampler.entered_cycles;
+    thread->sheets.entered_cycles = now;
+}
+
+void rl_sheets_switch(RlThread *thread)
+{
+    if (thread->sheets.count == RL_MAX_OPEN_SHEETS) {
+        rl_thread_seal(thread);
+        rl_sheets_open(thread);
+        return;
+    }
+    rl_tracer_drain(thread);
+    rl_sheets_flush(thread);
+    take_up(thread);
+    if (rl_sheets_are_due(thread))
+        thread->attention = true;
+}
+
+/* A lazily bound call first goes to the dynamic linker. By now its slot has the real target. */
+static void reread_slots(RlSheet *sheet)
+{
+    for (RlTarget *seen = sheet->targets; seen < sheet->targets + sheet->target_count; seen++) {
+        const RlBlock *block = &rl_code.blocks[seen->block];
+
+        if (block->flow == RL_FLOW_JUMP_INDIRECT && block->branch_distance &&
+            rl_code.entries[block->entry].block == seen->block)
+            rl_cpu_copy(&seen->target, (const void *)(rl_block_end(block) + block->branch_distance),
+                        sizeof seen->target);
+    }
+}
+
+void rl_sheets_seal(RlThread *thread)
+{
+    for (RlSheet **place = thread->sheets.places; place < thread->sheets.places + RL_SHEET_PLACES;
+         place++) {
+        if (!*place)
+            continue;
+        reread_slots(*place);
+        rl_session->slot_states[rl_slot_of(*place)] = RL_SLOT_SEALED_SHEET;
+        *place = NULL;
+    }
+    thread->sheet = NULL;
+}
+
+bool rl_sheets_are_due(const RlThread *thread)
+{
+    const RlSheet *sheet = thread->sheet;
+    RlSchedule schedule = rl_session->schedule;
+
+    return sheet->schedule.epoch != schedule.epoch ||
+           sheet->sample_count > RL_SHEET_SAMPLES - SPARE_ITEMS ||
+           sheet->stop_count > RL_SHEET_STOPS - SPARE_ITEMS || sheet->row_count > RL_SHEET_ROWS / 2;
+}

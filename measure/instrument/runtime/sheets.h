@@ -1,0 +1,28 @@
+/* sheets.h: a thread's open sheets, one for each region context that it has been in this epoch.
+ * The thread must be settled when its current sheet changes. */
+#pragma once
+
+#include "measure/instrument/session.h"
+
+typedef struct RlThread RlThread;
+
+enum { RL_MAX_OPEN_SHEETS = 64, RL_SHEET_PLACES = 4 * RL_MAX_OPEN_SHEETS };
+
+typedef struct {
+    RlSchedule schedule;
+    RlSheet *places[RL_SHEET_PLACES]; /* by context, with open addressing */
+    uint32_t count;
+    uint64_t entered_cycles; /* on the program's clock, when it took up the current one */
+} RlSheets;
+
+/* For a thread that has none: takes one, under the session's present schedule. */
+void rl_sheets_open(RlThread *thread);
+/* Changes to the sheet for the thread's context. */
+void rl_sheets_switch(RlThread *thread);
+/* Writes the time in the current context to its sheet. */
+void rl_sheets_flush(RlThread *thread);
+/* Hands them all to the collector. */
+void rl_sheets_seal(RlThread *thread);
+
+/* Whether the schedule has changed, or the current sheet is nearly full. */
+bool rl_sheets_are_due(const RlThread *thread);
