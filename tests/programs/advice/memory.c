@@ -128,7 +128,7 @@ KERNEL void overlap_loads_after(void)
 #define FILL_BUFFERS(fresh)                                                                        \
     enum { COUNT = 5 << 20 };                                                                      \
     double *buffer = NULL;                                                                         \
-    for (int round = 0; round < 16; round++) {                                                     \
+    for (int round = 0; round < 48; round++) {                                                     \
         if (round == 0 || (fresh)) {                                                               \
             free(buffer);                                                                          \
             buffer = malloc(COUNT * sizeof *buffer);                                               \
