@@ -430,13 +430,18 @@ static void check_latency(Case *it)
 
 /* Threads */
 
-/* Sharing the work out gains no more than the ceilings of that many threads allow. */
+/* Sharing the work out gains no more than the ceilings of that many threads allow, nor more than
+ * the time for which they were idle: a thread that is not in this scope may be busy in another. */
 static double saving_on(const Case *it, double working, int threads)
 {
     double at_ceiling =
         longest(needs_of(rl_judge_ceilings(it->judge, threads), it->scope, it->verdict.precision));
 
-    return 1 - fmax(working / threads, at_ceiling / it->scope->seconds.value);
+    double idle =
+        RL_VALUE(it->run->program->seconds) - RL_VALUE(it->run->program->thread_seconds) / threads;
+    double seconds = it->scope->seconds.value;
+
+    return fmin(1 - fmax(working / threads, at_ceiling / seconds), idle / seconds);
 }
 
 static void check_threads(Case *it)
@@ -477,7 +482,7 @@ static void check_ranks(Case *it)
 
 static void check_roof(Case *it)
 {
-    if (!(it->verdict.share >= at_roof_share))
+    if (!(it->verdict.share >= at_roof_share) || it->verdict.above_roof)
         return;
     if (it->verdict.bound == RL_BOUND_MEMORY)
         advise(it, RL_ADVICE_AT_ROOF, 0,

@@ -63,6 +63,13 @@ static bool is_directly_in(const RlRun *run, const RlScope *loop, const RlScope 
            (!loop->module || g_strcmp0(loop->module, holder->module) == 0);
 }
 
+/* A loop without source means little to the reader. Loops that threads take in turns each seem to
+ * have fewer threads than are at work, and would be held to the wrong roofs. */
+static bool can_stand_for(const RlScope *loop, const RlScope *holder)
+{
+    return loop->file && loop->threads == holder->threads;
+}
+
 /* Adds `holder`, or the several loops that its time is split between. */
 static void add_split(GPtrArray *hot, const RlRun *run, const GPtrArray *hot_loops, RlScope *holder)
 {
@@ -70,7 +77,8 @@ static void add_split(GPtrArray *hot, const RlRun *run, const GPtrArray *hot_loo
     double covered = 0;
 
     for (guint i = 0; i < hot_loops->len; i++) {
-        if (is_directly_in(run, hot_loops->pdata[i], holder))
+        if (is_directly_in(run, hot_loops->pdata[i], holder) &&
+            can_stand_for(hot_loops->pdata[i], holder))
             add_split(hot, run, hot_loops, hot_loops->pdata[i]);
     }
     for (guint i = first; i < hot->len; i++)

@@ -96,6 +96,12 @@ static double wall_seconds(const RlScope *scope)
     return RL_VALUE(scope->seconds) > 0 ? scope->seconds.value : NAN;
 }
 
+/* A sample or two give a time whose interval reaches down to nothing. */
+static bool is_too_brief(const RlScope *scope)
+{
+    return RL_KNOWN(scope->seconds) && scope->seconds.uncertainty > scope->seconds.value;
+}
+
 static RlResource judge_resource(const RlScope *scope, RlCount amount, RlRoof roof, double ceiling)
 {
     double seconds = wall_seconds(scope);
@@ -112,7 +118,7 @@ static RlResource judge_resource(const RlScope *scope, RlCount amount, RlRoof ro
             hypot(amount.uncertainty * 1e-9, rate * scope->seconds.uncertainty) / seconds,
         .roof = roof.rate,
         .ceiling = ceiling,
-        .share = rate / ceiling,
+        .share = is_too_brief(scope) ? NAN : rate / ceiling,
         .above_roof =
             least_rate > roof.rate * rounding * (1 + fmax(roof.spread, least_roof_margin)),
     };
@@ -182,7 +188,7 @@ static void find_bound(RlVerdict *verdict, const RlScope *scope)
         verdict->bound == RL_BOUND_COMPUTE ? &verdict->compute : &verdict->levels[verdict->level];
     verdict->attainable_gflops = RL_VALUE(scope->flops) / longest;
     verdict->share = binding->share;
-    verdict->share_uncertainty = binding->rate_uncertainty / binding->ceiling;
+    verdict->share_uncertainty = binding->share * binding->rate_uncertainty / binding->rate;
 }
 
 static const char *what_is_missing(const RlVerdict *verdict, const RlScope *scope)
@@ -225,7 +231,7 @@ static void judge_time(RlVerdict *verdict, const RlScope *scope)
         isnan(seconds) ? NAN : RL_VALUE(scope->system_seconds) / fmax(working, seconds);
 
     double system = fmax(0, verdict->system_share), waiting = fmax(0, verdict->waiting_share);
-    if (system + waiting > 0.5) {
+    if (system + waiting > 0.5 && !is_too_brief(scope)) {
         verdict->bound = system >= waiting ? RL_BOUND_SYSTEM : RL_BOUND_WAITING;
         verdict->far_below = false;
     }
@@ -284,7 +290,9 @@ static void describe_bound(GString *text, const RlVerdict *verdict, const RlScop
         g_string_append_printf(text, "is %s-bound", side);
         if (verdict->bound == RL_BOUND_MEMORY)
             g_string_append_printf(text, " at %s", rl_level_labels[verdict->level]);
-        g_string_append(text, " by its counts; its time is not known");
+        g_string_append_printf(text, " by its counts; %s",
+                               RL_KNOWN(scope->seconds) ? "it ran too briefly to be timed"
+                                                        : "its time is not known");
         return;
     }
     /* Integer code, such as an interpreter, is nearest to L1 only for want of anything else. */

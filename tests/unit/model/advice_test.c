@@ -197,6 +197,10 @@ static void threads_that_mostly_wait_are_imbalanced(void **state)
     assert_close(gain(run, scope, RL_ADVICE_BALANCE), 0.5, 1e-9);
     round_set_threads(scope, 3.9);
     assert_silent(run, scope, RL_ADVICE_BALANCE);
+    round_set_threads(scope, 2);
+    round_set_threads(run->program, 3.98); /* the others are busy elsewhere */
+    run->program->waiting_seconds = round_clocked(0.2);
+    assert_silent(run, scope, RL_ADVICE_BALANCE);
 }
 
 static void ranks_are_imbalanced_by_their_working_time(void **state)
@@ -210,6 +214,15 @@ static void ranks_are_imbalanced_by_their_working_time(void **state)
     assert_close(gain(run, run->program, RL_ADVICE_BALANCE), 4, 1e-9);
     g_array_index(run->ranks, RlRank, 1).complete = false;
     assert_silent(run, run->program, RL_ADVICE_BALANCE);
+}
+
+static void a_scope_above_a_roof_is_not_said_to_be_at_it(void **state)
+{
+    (void)state;
+    g_autoptr(RlRun) run = round_run();
+
+    assert_true(gain(run, add_kernel(run, 1, RL_OP_FMA, 256, 38), RL_ADVICE_AT_ROOF) == 0);
+    assert_silent(run, add_kernel(run, 1, RL_OP_FMA, 256, 100), RL_ADVICE_AT_ROOF);
 }
 
 static void system_time_silences_the_rest(void **state)
@@ -276,6 +289,7 @@ int main(void)
         cmocka_unit_test(more_threads_gain_what_their_ceilings_allow),
         cmocka_unit_test(threads_that_mostly_wait_are_imbalanced),
         cmocka_unit_test(ranks_are_imbalanced_by_their_working_time),
+        cmocka_unit_test(a_scope_above_a_roof_is_not_said_to_be_at_it),
         cmocka_unit_test(system_time_silences_the_rest),
         cmocka_unit_test(missing_or_vague_evidence_gives_no_advice),
         cmocka_unit_test(advice_is_ranked_by_gain_to_the_program),

@@ -54,6 +54,8 @@ static void a_function_gives_way_to_its_loops_only_if_several_share_its_time(voi
     round_loop(run, "matmul", 30, -1, 3);
     round_loop(run, "matmul", 31, 3, 3);
     assert_hot(run, 8, "main (app.c:20), matmul, main (app.c:11)");
+    round_set_threads(run->functions->pdata[0], 2);
+    assert_hot(run, 8, "main, matmul");
 }
 
 int main(void)

@@ -215,6 +215,10 @@ static void without_time_the_counts_still_say_what_binds(void **state)
     assert_true(isnan(judge(run, triad).share));
     assert_true(isnan(judge(run, triad).compute.rate));
     assert_phrase(run, triad, "is memory-bound at DRAM by its counts; its time is not known");
+    triad->seconds = (RlSeconds){RL_ORIGIN_SAMPLED, 2, 3};
+    assert_true(isnan(judge(run, triad).share));
+    assert_phrase(run, triad,
+                  "is memory-bound at DRAM by its counts; it ran too briefly to be timed");
 }
 
 static void without_dram_bytes_only_a_scope_near_a_ceiling_has_a_bound(void **state)
