@@ -29,10 +29,11 @@ typedef struct {
 typedef struct RlScope RlScope;
 struct RlScope {
     RlScopeKind kind;
-    char *name;   /* a loop's is "function (file:line)", or "function (module+0xoffset)" */
-    char *module; /* path of the executable or library; NULL where it does not apply, as below */
-    char *file;   /* as the debug information has it */
-    int line;     /* 0 if unknown */
+    char *name;      /* a loop's is "function (file:line)", or "function (module+0xoffset)" */
+    char *module;    /* path of the executable or library; NULL where it does not apply, as below */
+    char *file;      /* as the debug information has it */
+    int line;        /* 0 if unknown */
+    int64_t address; /* in its module's file, of a function's entry or a loop's header; else 0 */
 
     char *function;     /* loops: the name of the function that holds it */
     char *inlined_from; /* loops: the inlined function that it came from */

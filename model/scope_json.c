@@ -86,6 +86,8 @@ void rl_scope_put(GString *out, const char *key, const RlScope *scope, RlJudge *
     put_if_text(out, "file", scope->file);
     if (scope->line > 0)
         rl_json_put_integer(out, "line", scope->line);
+    if (scope->address > 0)
+        rl_json_put_integer(out, "address", scope->address);
     put_if_text(out, "function", scope->function);
     put_if_text(out, "inlined_from", scope->inlined_from);
     if (scope->parent >= 0)
@@ -178,6 +180,7 @@ static bool read_members(const RlJsonNode *object, RlScope *scope, GError **erro
     return rl_json_node_text(MEMBER("module"), &scope->module, error) &&
            rl_json_node_text(MEMBER("file"), &scope->file, error) &&
            rl_json_node_int(MEMBER("line"), &scope->line, error) &&
+           rl_json_node_count(MEMBER("address"), &scope->address, error) &&
            rl_json_node_text(MEMBER("function"), &scope->function, error) &&
            rl_json_node_text(MEMBER("inlined_from"), &scope->inlined_from, error) &&
            rl_json_node_int(MEMBER("parent"), &scope->parent, error) &&

@@ -7,13 +7,13 @@ endif()
 
 rl_sources(collector collector)
 add_library(rl_instrument STATIC ${collector})
-target_link_libraries(rl_instrument PUBLIC rl_measure rl_symbols rl_isa)
+target_link_libraries(rl_instrument PUBLIC rl_measure rl_ranks rl_symbols rl_isa)
 
 target_sources(rl_instrument PRIVATE region_table.c runtime/exec_plan.c runtime/system.c)
 target_include_directories(rl_instrument PUBLIC ${back_end})
 
 rl_sources(runtime runtime)
-add_executable(roofline-runtime ${runtime} region_table.c)
+add_executable(roofline-runtime ${runtime} region_table.c ../ranks/launchers.c)
 target_include_directories(roofline-runtime PRIVATE ${back_end})
 target_link_libraries(roofline-runtime PRIVATE rl_isa)
 # The program's vector registers and thread pointer stay in place while the runtime works, so it

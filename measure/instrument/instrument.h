@@ -30,5 +30,10 @@ RlLaunch *rl_instrument_hold(RlInstrument *instrument, const char *path, char *c
 /* Starts the thread that collects counts while the program runs. */
 void rl_instrument_start(RlInstrument *instrument);
 
+/* For a checkpoint while the program runs: forks this process. The child, and only it, may then
+ * fill a run once with what has been collected. It must end with _exit. */
+pid_t rl_instrument_fork(RlInstrument *instrument);
+void rl_instrument_fill_so_far(RlInstrument *instrument, RlRun *run);
+
 /* Sets the scopes, warnings and notes of a run that has none yet. */
 void rl_instrument_finish(RlInstrument *instrument, const RlOutcome *outcome, RlRun *run);

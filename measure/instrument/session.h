@@ -15,6 +15,7 @@
 #include <stdint.h>
 
 #include "measure/instrument/region_table.h"
+#include "measure/ranks/launchers.h"
 #include "model/terms.h"
 
 enum {
@@ -130,9 +131,16 @@ typedef struct {
 } RlHook;
 
 enum { RL_MAX_HOOKS_PER_MAPPING = RL_MAX_REGION_NAMES };
+/* A process's part in an MPI job. */
+typedef struct {
+    RlJobPlace place;
+    uint32_t launches; /* it is mpirun or the like */
+    char host[64];
+} RlMember;
 
 typedef struct {
     _Atomic uint32_t state;
+    RlMember member;
     int32_t pid;
     int32_t forked_from;          /* the slot of the image whose translations it inherits, or -1 */
     uint64_t inherited_log_bytes; /* of that image's own log */

@@ -29,9 +29,11 @@ static inline void rl_context_time_add(RlContextTime *sum, const RlContextTime *
         sum->first_cycle ? MIN(sum->first_cycle, part->first_cycle) : part->first_cycle;
     sum->last_cycle = MAX(sum->last_cycle, part->last_cycle);
 }
+typedef struct RlRanks RlRanks;
 
 typedef struct {
     RlSegment segment;
+    RlRanks *ranks;
     RlAtlas *atlas;
     RlScheduler scheduler;
     RlLedger *ledgers[RL_MAX_SLOTS]; /* by the slots of their images */

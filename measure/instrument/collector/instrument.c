@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "measure/instrument/collector/ranks.h"
 #include "measure/instrument/collector/symbol_regions.h"
 #include "measure/instrument/runtime/exec_plan.h"
 #include "model/prefix.h"
@@ -22,6 +23,7 @@ struct RlInstrument {
     double clock_ghz;
     char *runtime_path;
     GThread *thread;
+    GMutex collecting; /* held while that thread changes the collection */
     _Atomic bool finishing;
 };
 
@@ -59,6 +61,7 @@ RlInstrument *rl_instrument_new(const RlInstrumentOptions *options, GError **err
     collection->region_symbols = options->region_symbols;
     collection->matched_symbols = g_hash_table_new(NULL, NULL);
     collection->atlas = rl_atlas_new();
+    collection->ranks = rl_ranks_new();
     collection->moments = g_array_new(FALSE, FALSE, sizeof(RlMoment));
     return g_steal_pointer(&instrument);
 }
@@ -95,6 +98,7 @@ void rl_instrument_free(RlInstrument *instrument)
     g_clear_pointer(&collection->moments, g_array_unref);
     g_clear_pointer(&collection->matched_symbols, g_hash_table_unref);
     rl_scheduler_clear(&collection->scheduler);
+    rl_ranks_free(collection->ranks);
     rl_atlas_free(collection->atlas);
     rl_segment_destroy(&collection->segment);
     g_free(instrument->runtime_path);
@@ -157,12 +161,14 @@ static void *collect_while_running(void *data)
     RlSession *session = collection->segment.session;
 
     for (uint32_t rung = session->doorbell; !instrument->finishing; rung = session->doorbell) {
+        g_mutex_lock(&instrument->collecting);
         rl_collect(collection, false);
         uint64_t now_ns = session->heartbeat_ns = rl_now_ns();
         uint64_t next_ns =
             rl_scheduler_step(&collection->scheduler, now_ns, collection->resident_bytes_now);
         struct timespec pause = {.tv_nsec = next_ns - now_ns};
 
+        g_mutex_unlock(&instrument->collecting);
         syscall(SYS_futex, &session->doorbell, FUTEX_WAIT, rung, &pause);
     }
     return NULL;
@@ -207,6 +213,20 @@ static void report_gaps(const RlCollection *collection, int still_running, const
                    "some counts were overwritten, so the figures cannot be trusted\n"
                    "  fix: look for stray writes in the program with a memory checker");
     run->partial |= still_running || collection->damaged || collection->inconsistent;
+}
+
+pid_t rl_instrument_fork(RlInstrument *instrument)
+{
+    g_mutex_lock(&instrument->collecting);
+    pid_t child = fork();
+    g_mutex_unlock(&instrument->collecting);
+    return child;
+}
+
+void rl_instrument_fill_so_far(RlInstrument *instrument, RlRun *run)
+{
+    rl_results_fill(&instrument->collection, instrument->clock_ghz, run);
+    report_gaps(&instrument->collection, 0, &(RlOutcome){0}, run);
 }
 
 void rl_instrument_finish(RlInstrument *instrument, const RlOutcome *outcome, RlRun *run)

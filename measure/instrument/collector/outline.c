@@ -1,5 +1,7 @@
 #include "measure/instrument/collector/outline.h"
 
+#include "measure/instrument/collector/waiting.h"
+
 enum { MAX_SPIN_LOOP_INSTRUCTIONS = 40, ARITHMETIC_WORTH_LINES = 10000000 };
 
 /* Reading a system library's debug information can take 50 ms, so cold code there goes without. */
@@ -190,6 +192,7 @@ GHashTable *rl_outlines_build(RlAtlas *atlas, GPtrArray *list)
         find_loops(outline);
         find_waiting(outline);
     }
+    rl_waiting_find_in_mpi(outlines, list);
     return outlines;
 }
 

@@ -3,6 +3,7 @@
 
 #include "measure/instrument/collector/inclusive.h"
 #include "measure/instrument/collector/outline.h"
+#include "measure/instrument/collector/ranks.h"
 #include "measure/instrument/collector/region_accounts.h"
 #include "measure/instrument/collector/stints.h"
 #include "measure/instrument/collector/timeline.h"
@@ -101,8 +102,8 @@ static void book_function(Results *results, RlOutline *outline)
         int loop = outline->loop_of_site[i];
 
         warn_of_doubtful(results->run, outline, site->does);
-        if (rl_outline_waits_in(outline, loop) ||
-            (!rl_touches_memory(site->does) && !rl_does_arithmetic(site->does)))
+        if (!rl_does_arithmetic(site->does) &&
+            (rl_outline_waits_in(outline, loop) || !rl_touches_memory(site->does)))
             continue;
         for (const RlCell *cell = extras && extras->cells ? extras->cells : &only; cell;
              cell = cell->next)
@@ -179,6 +180,8 @@ static void book_time(Results *results)
     for (guint i = 0; i < moments->len; i++) {
         rl_region_accounts_time(results->regions, &g_array_index(moments, RlMoment, i),
                                 &g_array_index(natives, RlNativeMoment, i));
+        rl_ranks_add_moment(results->collection->ranks, g_array_index(moments, RlMoment, i).thread,
+                            &g_array_index(natives, RlNativeMoment, i));
         find_accounts_of_moment(results, &g_array_index(moments, RlMoment, i));
         for (guint j = 0; j < results->found->len; j++)
             rl_account_add_moment(results->found->pdata[j],
@@ -206,6 +209,7 @@ void rl_results_fill(RlCollection *collection, double clock_ghz, RlRun *run)
     if (!segment->exact)
         book_first_touches(&results);
     book_time(&results);
+    rl_ranks_fill(collection->ranks, segment, run);
 
     rl_account_close(&results.program, &results.program, segment);
     for (guint i = 0; i < list->len; i++) {
