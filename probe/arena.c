@@ -8,7 +8,7 @@
 enum { HUGE_PAGE_BYTES = 2 << 20, PAGE_BYTES = 4096, MOST_TILE_BYTES = 16 << 20 };
 
 /* Streams that start at the same offset in a page fight over cache sets and memory banks. */
-enum { SKEW_BYTES = 320 };
+enum { SKEW_LINES = 5 };
 
 static size_t round_up(size_t bytes, size_t unit)
 {
@@ -59,21 +59,22 @@ void rl_arena_aim(RlArena *arena, const RlStreamKernel *kernel, RlStreamFunction
                   size_t working_set_bytes, bool tiled)
 {
     int streams = stream_count(kernel);
+    size_t line = kernel->line_bytes;
+    size_t skew = SKEW_LINES * line;
 
     g_assert(working_set_bytes <= arena->bytes);
     arena->kernel = kernel;
     arena->function = function;
     arena->tiles = tiled ? MAX(4, working_set_bytes / MOST_TILE_BYTES) : 1;
-    arena->tile_bytes = working_set_bytes / arena->tiles / 64 * 64;
+    arena->tile_bytes = working_set_bytes / arena->tiles / line * line;
 
     /* Each stream starts a little later in its page than the one before, so that no load looks
      * to the CPU like a store to the first array that is still under way. */
-    size_t share = arena->tile_bytes / streams / 64 * 64;
+    size_t share = arena->tile_bytes / streams / line * line;
 
-    arena->stream_distance_bytes =
-        streams == 1 || share < PAGE_BYTES + SKEW_BYTES
-            ? share
-            : (share - SKEW_BYTES) / PAGE_BYTES * PAGE_BYTES + SKEW_BYTES;
+    arena->stream_distance_bytes = streams == 1 || share < PAGE_BYTES + skew
+                                       ? share
+                                       : (share - skew) / PAGE_BYTES * PAGE_BYTES + skew;
     arena->tile_steps = arena->stream_distance_bytes / kernel->step_bytes;
     g_assert(arena->tile_steps > 0);
     arena->tile = (arena->tile + (arena->step > 0)) % arena->tiles;

@@ -6,7 +6,7 @@
 #include "model/machine.h"
 #include "probe/pattern.h"
 
-/* One bit for each extension that the back end knows. */
+/* The extensions that a back end knows, and whatever else its kernels depend on. */
 typedef uint32_t RlFeatures;
 
 /* Those that this CPU has and the system supports. Changes nothing, and takes microseconds. */
@@ -33,9 +33,10 @@ typedef struct {
     int leading, adds;
     int leading_chains;
     int add_chains; /* 0 if the additions do not depend on each other */
+    int form;       /* which instruction, where several do the same work */
 } RlComputeKernel;
 
-enum { RL_OPERAND_BYTES = 1024, RL_RESULT_BYTES = 2048 };
+enum { RL_OPERAND_BYTES = 1024, RL_RESULT_BYTES = 8192 };
 
 /* Numbers of the kernel's precision. */
 typedef struct {
@@ -59,20 +60,27 @@ typedef struct {
     const RlPattern *pattern;
     int width_bits;
     int splits;         /* streams per array */
-    int step_bytes;     /* a multiple of `stride_bytes` */
+    int step_bytes;     /* a multiple of `stride_bytes` and of `line_bytes` */
     int stride_bytes;   /* between accesses: the vector's size, or a line's to touch each once */
     int batch;          /* vectors that are loaded before the first of them is stored */
     int prefetch_bytes; /* how far ahead; 0 for none */
     RlLevel prefetch_level;
+    int line_bytes;
 } RlStreamKernel;
 
-/* `streams` holds the start of each array of each split, aligned to 64 bytes. Does `steps` steps
+/* `streams` holds the start of each array of each split, aligned to a line. Does `steps` steps
  * from there, `passes` times; both are at least 1. Stores what it loaded, or else `fill`. */
 typedef void (*RlStreamFunction)(char *const *streams, int64_t steps, int64_t passes,
                                  const void *fill);
 
-/* The widest vector that loads and stores can move. */
-int rl_backend_widest_bits(RlFeatures features);
+/* All are powers of two. */
+typedef struct {
+    int widest_bits; /* that a load or store can move */
+    int narrow_bits; /* a width that some CPUs move faster; or the widest again */
+    int line_bytes;  /* the shortest of any data cache, from 64 to 256 */
+} RlMemoryUnit;
+
+RlMemoryUnit rl_backend_memory_unit(RlFeatures features);
 /* Appends an RlStreamFunction to `code`. */
 void rl_backend_emit_stream(GByteArray *code, const RlStreamKernel *kernel, RlFeatures features);
 

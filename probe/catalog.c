@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-enum { LINE_BYTES = 64 };
+/* Shapes are written for lines of this size. Longer ones take prefetches from further ahead. */
+enum { USUAL_LINE_BYTES = 64 };
 
-typedef enum { WHOLE, NARROW, SPARSE } Access; /* NARROW is half the width; SPARSE, once a line */
+typedef enum { WHOLE, NARROW, SPARSE } Access; /* SPARSE is once a line */
 
 /* A way to write a streaming loop. */
 typedef struct {
@@ -58,20 +59,22 @@ static const Shape dram_shapes[] = {
 
 static RlStreamKernel shape_kernel(Shape shape, const RlPattern *pattern, RlFeatures features)
 {
-    int widest = rl_backend_widest_bits(features);
-    int width = shape.access == NARROW && widest > 256 ? widest / 2 : widest;
+    RlMemoryUnit unit = rl_backend_memory_unit(features);
+    int width = shape.access == NARROW ? unit.narrow_bits : unit.widest_bits;
     bool sparse = shape.access == SPARSE && !pattern->non_temporal;
-    int stride = sparse ? LINE_BYTES : width / 8;
+    int stride = MAX(width / 8, sparse ? unit.line_bytes : 0);
+    int step = MAX(shape.step_bytes, MAX(stride, unit.line_bytes));
     bool reads = pattern->arrays > pattern->non_temporal;
 
     return (RlStreamKernel){pattern,
                             width,
                             MIN(shape.splits, RL_MOST_STREAMS / pattern->arrays),
-                            shape.step_bytes,
+                            step,
                             stride,
-                            MIN(shape.batch, shape.step_bytes / stride),
-                            reads ? shape.prefetch_bytes : 0,
-                            reads && shape.prefetch_bytes ? shape.prefetch_level : RL_L1};
+                            MIN(shape.batch, step / stride),
+                            reads ? shape.prefetch_bytes * (unit.line_bytes / USUAL_LINE_BYTES) : 0,
+                            reads && shape.prefetch_bytes ? shape.prefetch_level : RL_L1,
+                            unit.line_bytes};
 }
 
 RlStreamKernel rl_catalog_plain_stream(const RlPattern *pattern, RlFeatures features)
@@ -176,7 +179,7 @@ static void add_compute(RlCatalog *catalog, const GArray *kernels, RlFeatures fe
 
         if (!contest || kernel->precision != kernel[-1].precision ||
             kernel->width_bits != kernel[-1].width_bits ||
-            strcmp(kernel->name, kernel[-1].name) != 0)
+            strcmp(kernel->isa, kernel[-1].isa) != 0 || strcmp(kernel->name, kernel[-1].name) != 0)
             contest = add_contest(catalog, true, RL_L1);
         candidate.yield = rl_backend_emit_compute(catalog->code, kernel, features);
         g_array_append_val(contest->candidates, candidate);

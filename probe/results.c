@@ -30,7 +30,8 @@ static void tidy_compute(RlComputeRoof *roofs, guint count)
     for (RlComputeRoof *roof = roofs; roof < roofs + count; roof++) {
         for (const RlComputeRoof *fewer = roofs; fewer < roof; fewer++) {
             if (fewer->precision == roof->precision && fewer->width_bits == roof->width_bits &&
-                strcmp(fewer->op, roof->op) == 0 && fewer->gflops > roof->gflops) {
+                strcmp(fewer->isa, roof->isa) == 0 && strcmp(fewer->op, roof->op) == 0 &&
+                fewer->gflops > roof->gflops) {
                 int threads = roof->threads;
 
                 *roof = *fewer;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { LEAST_BYTES = 4096, LINE_BYTES = 64, HOPS = 2048, ROUNDS = 3 };
+enum { LEAST_BYTES = 4096, HOPS = 2048, ROUNDS = 3 };
 
 /* Larger sets are slow to visit, so they get one round; the largest, only powers of two. */
 enum { QUICK_BYTES = 8 << 20, DENSE_BYTES = 64 << 20 };
@@ -29,9 +29,9 @@ static void read_on(const void *context G_GNUC_UNUSED, RlMember *member, int64_t
 
 /* Links all lines in one cycle, in an order that no prefetcher follows. The generator has full
  * period modulo a power of two, and values past the end are skipped. */
-static void link_lines(char *start, size_t bytes)
+static void link_lines(char *start, size_t bytes, size_t line_bytes)
 {
-    uint64_t lines = bytes / LINE_BYTES;
+    uint64_t lines = bytes / line_bytes;
     uint64_t mask = (UINT64_C(1) << g_bit_storage(lines - 1)) - 1;
 
     for (uint64_t line = 0; line < lines; line++) {
@@ -40,7 +40,7 @@ static void link_lines(char *start, size_t bytes)
         do
             next = (next * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407)) & mask;
         while (next >= lines);
-        *(char **)(start + line * LINE_BYTES) = start + next * LINE_BYTES;
+        *(char **)(start + line * line_bytes) = start + next * line_bytes;
     }
 }
 
@@ -81,7 +81,7 @@ void rl_sweep_measure(RlTeam *team, const RlStreamKernel *kernel, RlStreamFuncti
 
     for (int round = 0; round < ROUNDS; round++) {
         for (guint i = 0; i < sweep->len && (round == 0 || points[i].bytes <= QUICK_BYTES); i++) {
-            link_lines(start, points[i].bytes);
+            link_lines(start, points[i].bytes, kernel->line_bytes);
             points[i].gb_per_s =
                 fmax(points[i].gb_per_s,
                      read_gb_per_s(team, (Reading){kernel, function, points[i].bytes}));

@@ -46,9 +46,9 @@ int64_t rl_backend_emit_compute(GByteArray *code G_GNUC_UNUSED,
     g_assert_not_reached();
 }
 
-int rl_backend_widest_bits(RlFeatures features G_GNUC_UNUSED)
+RlMemoryUnit rl_backend_memory_unit(RlFeatures features G_GNUC_UNUSED)
 {
-    return 0;
+    g_assert_not_reached();
 }
 
 void rl_backend_emit_stream(GByteArray *code G_GNUC_UNUSED,

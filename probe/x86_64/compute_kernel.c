@@ -7,6 +7,7 @@
  * So no value ever becomes zero, subnormal or infinite, where CPUs take short cuts or long ones. */
 #include <string.h>
 
+#include "probe/kernel_body.h"
 #include "probe/x86_64/emit.h"
 #include "probe/x86_64/features.h"
 
@@ -15,7 +16,6 @@
 #define RESULTS ZYDIS_REGISTER_RDX
 
 enum { A, B, FIRST_ACCUMULATOR };
-enum { LEAST_BODY_INSTRUCTIONS = 96, INDEPENDENT_SUMS = 2 };
 
 typedef enum { ADD, SUB, MUL, DIV, SQRT, FMADD, FNMADD, OPERATION_COUNT } Operation;
 
@@ -53,46 +53,14 @@ typedef struct {
     int register_bits;
 } Writer;
 
-/* One instruction: `turn` counts those that this accumulator has had. */
-typedef void (*EmitStep)(const Writer *writer, RlOp op, int accumulator, int turn);
-
-static int add_accumulators(const RlComputeKernel *kernel)
+/* Returns its FLOPs for each lane, as the emitters of whole functions do. */
+static int64_t emit_loop(const Writer *writer, RlEmitArithmetic emit_step)
 {
-    return kernel->adds == 0 ? 0 : kernel->add_chains ? kernel->add_chains : INDEPENDENT_SUMS;
-}
-
-/* Returns the number of groups in the body. */
-static int emit_loop(const Writer *writer, EmitStep emit_step)
-{
-    const RlComputeKernel *kernel = writer->kernel;
-    int sums = add_accumulators(kernel);
-    int size = kernel->leading + kernel->adds;
-
-    g_assert(size > 0 && kernel->leading_chains > 0);
-
-    int groups = LEAST_BODY_INSTRUCTIONS / size;
-
-    /* Whole rounds of every chain, so that the next iteration takes up where this one ended. */
-    while (groups * kernel->leading % (2 * kernel->leading_chains) != 0 ||
-           (sums > 0 && groups * kernel->adds % sums != 0))
-        groups++;
-
     guint start = rl_emit_loop_start(writer->code);
-    int led = 0;
-    int added = 0;
+    int64_t flops = rl_body_emit_compute(writer->kernel, emit_step, writer);
 
-    for (int i = 0; i < groups * size; i++) {
-        if (sums == 0 || i % size < kernel->leading) {
-            emit_step(writer, kernel->op, led % kernel->leading_chains,
-                      led / kernel->leading_chains);
-            led++;
-        } else {
-            emit_step(writer, RL_OP_ADD, kernel->leading_chains + added % sums, added / sums);
-            added++;
-        }
-    }
     rl_emit_loop_end(writer->code, ITERATIONS, start);
-    return groups;
+    return flops;
 }
 
 static void emit_move(const Writer *writer, RlOperand to, RlOperand from)
@@ -101,16 +69,17 @@ static void emit_move(const Writer *writer, RlOperand to, RlOperand from)
                    writer->evex, to, from);
 }
 
-static void emit_vector_step(const Writer *writer, RlOp op, int accumulator, int turn)
+static void emit_vector_step(const void *context, RlOp op, int accumulator, bool chained,
+                             bool undoes)
 {
     static const Operation operations[RL_OP_COUNT][2] = {
         [RL_OP_ADD] = {ADD, SUB}, [RL_OP_MUL] = {MUL, MUL},    [RL_OP_FMA] = {FMADD, FNMADD},
         [RL_OP_DIV] = {DIV, DIV}, [RL_OP_SQRT] = {SQRT, SQRT},
     };
+    const Writer *writer = context;
     const RlComputeKernel *kernel = writer->kernel;
     bool packed = kernel->width_bits > 0;
-    bool chained = accumulator < kernel->leading_chains || kernel->add_chains > 0;
-    Operation operation = operations[op][chained ? turn % 2 : 0];
+    Operation operation = operations[op][undoes];
     RlOperand x = rl_vector(writer->register_bits, FIRST_ACCUMULATOR + accumulator);
     RlOperand a = rl_vector(writer->register_bits, A);
     RlOperand b = rl_vector(writer->register_bits, B);
@@ -135,10 +104,10 @@ static void emit_vector_step(const Writer *writer, RlOp op, int accumulator, int
         RL_EMIT_VECTOR(writer->code, mnemonic, writer->evex, x, a, b);
 }
 
-static int emit_vector_function(const Writer *writer)
+static int64_t emit_vector_function(const Writer *writer)
 {
     const RlComputeKernel *kernel = writer->kernel;
-    int accumulators = kernel->leading_chains + add_accumulators(kernel);
+    int accumulators = rl_body_accumulators(kernel);
     int bits = writer->register_bits;
     int bytes = bits / 8;
     bool negates = !writer->avx && kernel->op == RL_OP_MUL;
@@ -152,39 +121,41 @@ static int emit_vector_function(const Writer *writer)
         emit_move(writer, rl_vector(bits, FIRST_ACCUMULATOR + i),
                   rl_memory(OPERANDS, offsetof(RlOperands, b), bytes));
 
-    int groups = emit_loop(writer, emit_vector_step);
+    int64_t flops = emit_loop(writer, emit_vector_step);
 
     for (int i = 0; i < accumulators; i++)
         emit_move(writer, rl_memory(RESULTS, i * bytes, bytes),
                   rl_vector(bits, FIRST_ACCUMULATOR + i));
     rl_emit_return(writer->code, writer->avx);
-    return groups;
+    return flops;
 }
 
-static void emit_x87_step(const Writer *writer, RlOp op, int accumulator, int turn)
+static void emit_x87_step(const void *context, RlOp op, int accumulator, bool chained G_GNUC_UNUSED,
+                          bool undoes)
 {
-    ZydisMnemonic sum = turn % 2 ? ZYDIS_MNEMONIC_FADD : ZYDIS_MNEMONIC_FSUB;
+    const Writer *writer = context;
+    ZydisMnemonic sum = undoes ? ZYDIS_MNEMONIC_FADD : ZYDIS_MNEMONIC_FSUB;
 
     RL_EMIT_VECTOR(writer->code, op == RL_OP_MUL ? ZYDIS_MNEMONIC_FMUL : sum, false,
                    rl_register(ZYDIS_REGISTER_ST1 + accumulator), rl_register(ZYDIS_REGISTER_ST0));
 }
 
 /* The top of the stack holds -1, and the rest accumulate. Operands and results are doubles. */
-static int emit_x87_function(const Writer *writer)
+static int64_t emit_x87_function(const Writer *writer)
 {
-    int accumulators = writer->kernel->leading_chains + add_accumulators(writer->kernel);
+    int accumulators = rl_body_accumulators(writer->kernel);
 
     for (int i = 0; i < accumulators; i++)
         RL_EMIT(writer->code, FLD, rl_memory(OPERANDS, offsetof(RlOperands, b), 8));
     RL_EMIT(writer->code, FLD, rl_memory(OPERANDS, offsetof(RlOperands, minus_one), 8));
 
-    int groups = emit_loop(writer, emit_x87_step);
+    int64_t flops = emit_loop(writer, emit_x87_step);
 
     RL_EMIT(writer->code, FSTP, rl_register(ZYDIS_REGISTER_ST0));
     for (int i = 0; i < accumulators; i++)
         RL_EMIT(writer->code, FSTP, rl_memory(RESULTS, i * 8, 8));
     rl_emit_return(writer->code, false);
-    return groups;
+    return flops;
 }
 
 enum { TILE_ROWS = 16, TILE_ROW_BYTES = 64, TILES = 8 };
@@ -204,9 +175,11 @@ static RlOperand tile_memory(ZydisRegister base, int displacement)
     return rows;
 }
 
-static void emit_tile_step(const Writer *writer, RlOp op G_GNUC_UNUSED, int accumulator,
-                           int turn G_GNUC_UNUSED)
+static void emit_tile_step(const void *context, RlOp op G_GNUC_UNUSED, int accumulator,
+                           bool chained G_GNUC_UNUSED, bool undoes G_GNUC_UNUSED)
 {
+    const Writer *writer = context;
+
     RL_EMIT(writer->code, TDPBF16PS, tile(FIRST_ACCUMULATOR + accumulator), tile(A), tile(B));
 }
 
@@ -235,7 +208,7 @@ static void emit_tile_configuration(GByteArray *code)
 }
 
 /* Loading the configuration zeroes the accumulators. Only the first is left in the results. */
-static int emit_tile_function(const Writer *writer)
+static int64_t emit_tile_function(const Writer *writer)
 {
     GByteArray *code = writer->code;
 
@@ -244,32 +217,31 @@ static int emit_tile_function(const Writer *writer)
     RL_EMIT(code, TILELOADD, tile(A), tile_memory(OPERANDS, offsetof(RlOperands, a)));
     RL_EMIT(code, TILELOADD, tile(B), tile_memory(OPERANDS, offsetof(RlOperands, b)));
 
-    int groups = emit_loop(writer, emit_tile_step);
+    int64_t flops = emit_loop(writer, emit_tile_step);
 
     RL_EMIT(code, TILESTORED, tile_memory(RESULTS, 0), tile(FIRST_ACCUMULATOR));
     RL_EMIT(code, TILERELEASE, {0});
     rl_emit_return(code, false);
-    return groups;
+    return flops;
 }
 
 int64_t rl_backend_emit_compute(GByteArray *code, const RlComputeKernel *kernel,
                                 RlFeatures features)
 {
     int lane_bits = precisions[kernel->precision].lane_bits;
-    int64_t per_lane = kernel->leading * (kernel->op == RL_OP_FMA ? 2 : 1) + kernel->adds;
     Writer writer = {code, kernel, .avx = features & RL_X86_AVX,
                      .evex = kernel->width_bits == 512 || lane_bits == 16,
                      .register_bits = MAX(128, kernel->width_bits)};
 
     if (kernel->precision == RL_FP80)
-        return emit_x87_function(&writer) * per_lane;
+        return emit_x87_function(&writer);
 
     int lanes = MAX(1, kernel->width_bits / lane_bits);
 
     /* Each element of one tile meets a column of each of the other's 16 pairs. */
     if (kernel->width_bits == TILE_ROWS * TILE_ROW_BYTES * 8)
-        return emit_tile_function(&writer) * per_lane * lanes * TILE_ROWS;
-    return emit_vector_function(&writer) * per_lane * lanes;
+        return emit_tile_function(&writer) * lanes * TILE_ROWS;
+    return emit_vector_function(&writer) * lanes;
 }
 
 /* Dependent additions of a register take a cycle each. Some CPUs fold those of a constant. */

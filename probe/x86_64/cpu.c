@@ -119,7 +119,9 @@ void rl_backend_relax(void)
     __builtin_ia32_pause();
 }
 
-int rl_backend_widest_bits(RlFeatures features)
+RlMemoryUnit rl_backend_memory_unit(RlFeatures features)
 {
-    return features & RL_X86_AVX512 ? 512 : features & RL_X86_AVX ? 256 : 128;
+    int widest = features & RL_X86_AVX512 ? 512 : features & RL_X86_AVX ? 256 : 128;
+
+    return (RlMemoryUnit){widest, MIN(widest, 256), 64};
 }

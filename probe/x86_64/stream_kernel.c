@@ -8,6 +8,7 @@
  *            sub r8, rdi;  sub r9, rdi;  sub rdx, 1;  jnz pass
  *
  * A pass touches nothing else: one more line can collide with the working set in L1. */
+#include "probe/kernel_body.h"
 #include "probe/x86_64/emit.h"
 #include "probe/x86_64/features.h"
 
@@ -18,7 +19,7 @@
 #define LENGTH ZYDIS_REGISTER_RDI
 #define STEPS_LEFT ZYDIS_REGISTER_RCX
 
-enum { LINE_BYTES = 64, SCRATCH_POINTERS = 5, MOST_BATCH = 8, DISCARDED = 14, FILL_VECTOR = 15 };
+enum { SCRATCH_POINTERS = 5 };
 
 /* After the first SCRATCH_POINTERS, these must be saved for the caller. */
 static const ZydisRegister pointers[] = {
@@ -53,52 +54,34 @@ static void emit_store(const Writer *writer, int vector, ZydisRegister pointer, 
                    bits == 512, rl_memory(pointer, offset, bits / 8), rl_vector(bits, vector));
 }
 
-static void emit_prefetches(const Writer *writer, const ZydisRegister *arrays, int offset)
+static void emit_moves(const void *context, RlMoves moves)
 {
-    const RlStreamKernel *kernel = writer->kernel;
-    ZydisMnemonic hint =
-        kernel->prefetch_level == RL_L1 ? ZYDIS_MNEMONIC_PREFETCHT0 : ZYDIS_MNEMONIC_PREFETCHT1;
+    const Writer *writer = context;
 
-    /* A line that streaming stores will write must stay out of the caches. */
-    for (int array = kernel->pattern->non_temporal; array < kernel->pattern->arrays; array++)
-        RL_EMIT_VECTOR(writer->code, hint, false,
-                       rl_memory(arrays[array], offset + kernel->prefetch_bytes, 1));
+    for (int i = 0; i < moves.count; i++)
+        (moves.stores ? emit_store : emit_load)(writer, rl_moves_vector(moves, i),
+                                                pointers[moves.stream],
+                                                moves.offset + i * writer->kernel->stride_bytes);
 }
 
-/* The last array is the one whose values are stored. */
-static void emit_batch(const Writer *writer, const ZydisRegister *arrays, int start)
+static void emit_prefetch(const void *context, int stream, int offset)
 {
-    const RlStreamKernel *kernel = writer->kernel;
-    const RlPattern *pattern = kernel->pattern;
-    int first_read = !pattern->reads_first;
+    const Writer *writer = context;
+    ZydisMnemonic hint = writer->kernel->prefetch_level == RL_L1 ? ZYDIS_MNEMONIC_PREFETCHT0
+                                                                 : ZYDIS_MNEMONIC_PREFETCHT1;
 
-    for (int i = 0; i < kernel->batch; i++) {
-        int offset = start + i * kernel->stride_bytes;
-
-        if (kernel->prefetch_bytes > 0 && offset % LINE_BYTES == 0)
-            emit_prefetches(writer, arrays, offset);
-    }
-    for (int array = first_read; array < pattern->arrays; array++)
-        for (int i = 0; i < kernel->batch; i++)
-            emit_load(writer, array == pattern->arrays - 1 ? i : DISCARDED, arrays[array],
-                      start + i * kernel->stride_bytes);
-    for (int i = 0; pattern->writes_first && i < kernel->batch; i++)
-        emit_store(writer, first_read < pattern->arrays ? i : FILL_VECTOR, arrays[0],
-                   start + i * kernel->stride_bytes);
+    RL_EMIT_VECTOR(writer->code, hint, false, rl_memory(pointers[stream], offset, 1));
 }
 
 void rl_backend_emit_stream(GByteArray *code, const RlStreamKernel *kernel, RlFeatures features)
 {
     Writer writer = {code, kernel, features & RL_X86_AVX};
-    int arrays = kernel->pattern->arrays;
-    int streams = arrays * kernel->splits;
-    int batch_bytes = kernel->batch * kernel->stride_bytes;
+    int streams = kernel->pattern->arrays * kernel->splits;
 
-    g_assert(streams > 0 && streams <= RL_MOST_STREAMS && kernel->batch <= MOST_BATCH);
-    g_assert(kernel->step_bytes % batch_bytes == 0);
+    g_assert(streams > 0 && streams <= RL_MOST_STREAMS);
     for (int i = SCRATCH_POINTERS; i < streams; i++)
         RL_EMIT(code, PUSH, rl_register(pointers[i]));
-    emit_load(&writer, FILL_VECTOR, FILL, 0);
+    emit_load(&writer, RL_FILL_VECTOR, FILL, 0);
     for (int i = 0; i < streams; i++)
         RL_EMIT(code, MOV, rl_register(pointers[i]), rl_memory(STREAMS, 8 * i, 8));
     RL_EMIT(code, IMUL, rl_register(LENGTH), rl_register(STEPS), rl_immediate(kernel->step_bytes));
@@ -109,9 +92,7 @@ void rl_backend_emit_stream(GByteArray *code, const RlStreamKernel *kernel, RlFe
 
     guint step = rl_emit_loop_start(code);
 
-    for (int split = 0; split < kernel->splits; split++)
-        for (int start = 0; start < kernel->step_bytes; start += batch_bytes)
-            emit_batch(&writer, &pointers[split * arrays], start);
+    rl_body_emit_stream(kernel, (RlStreamEmitters){emit_moves, emit_prefetch}, &writer);
     for (int i = 0; i < streams; i++)
         RL_EMIT(code, ADD, rl_register(pointers[i]), rl_immediate(kernel->step_bytes));
     rl_emit_loop_end(code, STEPS_LEFT, step);

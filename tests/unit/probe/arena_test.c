@@ -18,7 +18,7 @@ static void count_visits(char *const *streams, int64_t steps, int64_t passes,
     for (int i = 0; i < kernel->pattern->arrays * kernel->splits; i++) {
         ptrdiff_t start = streams[i] - watched->start;
 
-        assert_int_equal(start % LINE_BYTES, 0);
+        assert_int_equal(start % kernel->line_bytes, 0);
         assert_in_range(start, 0, ARENA_BYTES - steps * kernel->step_bytes);
         for (int64_t at = start; at < start + steps * kernel->step_bytes; at += LINE_BYTES)
             visits[at / LINE_BYTES] += passes;
@@ -36,7 +36,10 @@ static void any_strides_visit_each_line_of_a_set_once_in_a_pass(void **state G_G
     for (int trial = 0; trial < 200; trial++) {
         RlStreamKernel kernel = {&rl_patterns[g_rand_int_range(random, 0, RL_PATTERN_COUNT)],
                                  .splits = g_rand_int_range(random, 1, 4),
-                                 .step_bytes = LINE_BYTES << g_rand_int_range(random, 0, 4)};
+                                 .line_bytes = LINE_BYTES << trial % 3};
+
+        kernel.step_bytes = kernel.line_bytes << g_rand_int_range(random, 0, 3);
+
         size_t bytes = g_rand_int_range(random, ARENA_BYTES / 4, ARENA_BYTES);
         int64_t visited = 0;
 
@@ -61,8 +64,9 @@ static void any_strides_visit_each_line_of_a_set_once_in_a_pass(void **state G_G
 
 static void the_next_kernel_does_not_find_the_lines_of_the_last(void **state G_GNUC_UNUSED)
 {
-    RlStreamKernel kernels[] = {{&rl_patterns[RL_PATTERN_READ], .splits = 8, .step_bytes = 64},
-                                {&rl_patterns[RL_PATTERN_TRIAD], .splits = 1, .step_bytes = 256}};
+    RlStreamKernel kernels[] = {
+        {&rl_patterns[RL_PATTERN_READ], .splits = 8, .step_bytes = 64, .line_bytes = 64},
+        {&rl_patterns[RL_PATTERN_TRIAD], .splits = 1, .step_bytes = 256, .line_bytes = 64}};
     RlArena arena;
 
     assert_true(rl_arena_init(&arena, ARENA_BYTES));
