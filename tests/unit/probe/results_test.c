@@ -34,6 +34,18 @@ static void more_threads_never_have_a_lower_roof(void **state G_GNUC_UNUSED)
     assert_int_equal(roofs->threads, 4);
 }
 
+static void a_roof_is_not_raised_to_that_of_another_instruction_set(void **state G_GNUC_UNUSED)
+{
+    static const RlComputeRoof roofs[] = {{RL_FP64, "neon", 128, "add", 1, 10},
+                                          {RL_FP64, "sve", 128, "add", 1, 9}};
+    g_autoptr(RlMachine) machine = rl_machine_new();
+
+    g_array_append_vals(machine->compute, roofs, G_N_ELEMENTS(roofs));
+    rl_results_tidy(machine);
+    assert_string_equal(g_array_index(machine->compute, RlComputeRoof, 1).isa, "sve");
+    assert_close(g_array_index(machine->compute, RlComputeRoof, 1).gflops, 9, 0);
+}
+
 static void only_an_unsteady_highest_roof_is_warned_of(void **state G_GNUC_UNUSED)
 {
     g_autoptr(RlMachine) machine = two_teams();
@@ -50,6 +62,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(more_threads_never_have_a_lower_roof),
+        cmocka_unit_test(a_roof_is_not_raised_to_that_of_another_instruction_set),
         cmocka_unit_test(only_an_unsteady_highest_roof_is_warned_of),
     };
 

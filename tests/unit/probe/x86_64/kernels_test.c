@@ -8,10 +8,9 @@
 #include <string.h>
 
 #include "measure/isa/instruction.h"
-#include "probe/arena.h"
-#include "probe/catalog.h"
 #include "probe/operands.h"
 #include "probe/x86_64/features.h"
+#include "tests/unit/probe/kernel_checks.h"
 
 enum {
     HASWELL = RL_X86_AVX | RL_X86_FMA | RL_X86_AVX2,
@@ -23,24 +22,15 @@ enum {
 static const RlFeatures cpus[] = {0, RL_X86_AVX, HASWELL, SKYLAKE_SERVER, ZEN_5, SAPPHIRE_RAPIDS};
 
 enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, REGISTER_COUNT = 16 };
-enum { STACK_WORDS = 32, STREAM_BYTES = 8192 };
+enum { STACK_WORDS = 32 };
 
 /* A CPU that has only integer registers, and notes what the other instructions would do. */
 typedef struct {
-    RlFeatures features;
+    Ledger *ledger;
     uint64_t registers[REGISTER_COUNT];
     bool zero;
     uint64_t stack[STACK_WORDS];
-
-    int64_t flops[RL_OP_COUNT];
-    int64_t additions; /* of one integer register to another */
-    const RlComputeKernel *kernel;
-    uint8_t tile_configuration[64];
-    bool non_temporal;
-    /* Where vector and x87 instructions may read and write, and how often they did. */
-    const uint8_t *memory;
-    size_t memory_bytes;
-    uint8_t *reads, *writes;
+    bool has_tiles;
 } Cpu;
 
 static RlFeatures features_needed(ZydisISASet set)
@@ -99,29 +89,37 @@ static void note_work(Cpu *cpu, const uint8_t *at, const ZydisDecodedInstruction
     assert_true(rl_instruction_decode(at, decoded->length, 0, &work));
     assert_int_equal(work.units, RL_UNITS_NONE);
     for (int i = 0; i < 2; i++)
-        cpu->flops[work.arithmetic[i].op] += work.arithmetic[i].flops.each;
+        cpu->ledger->flops[work.arithmetic[i].op] += work.arithmetic[i].flops.each;
     if (work.arithmetic[0].flops.each > 0) {
-        assert_non_null(cpu->kernel);
-        assert_int_equal(work.precision, cpu->kernel->precision);
-        assert_int_equal(work.width_bits, cpu->kernel->width_bits);
+        assert_non_null(cpu->ledger->kernel);
+        assert_int_equal(work.precision, cpu->ledger->kernel->precision);
+        assert_int_equal(work.width_bits, cpu->ledger->kernel->width_bits);
     }
-    cpu->non_temporal |= work.non_temporal;
+    cpu->ledger->non_temporal |= work.non_temporal;
 
     for (int i = 0; i < decoded->operand_count_visible; i++) {
         if (operands[i].type != ZYDIS_OPERAND_TYPE_MEMORY ||
             work.loaded_bytes.each + work.stored_bytes.each == 0)
             continue;
 
-        size_t offset = (const uint8_t *)place(cpu, &operands[i]) - cpu->memory;
+        uintptr_t address = (uintptr_t)place(cpu, &operands[i]);
         size_t bytes = work.loaded_bytes.each + work.stored_bytes.each;
 
-        assert_in_range(offset, 0, cpu->memory_bytes - bytes);
-        assert_int_equal(offset & (MIN(bytes, 64) - 1), 0);
+        assert_int_equal((address - (uintptr_t)cpu->ledger->memory) & (MIN(bytes, 64) - 1), 0);
         if (operands[i].mem.index != ZYDIS_REGISTER_NONE)
             assert_int_equal(*integer_register(cpu, operands[i].mem.index) * operands[i].mem.scale,
                              64);
-        for (size_t k = 0; k < bytes; k++)
-            (work.stored_bytes.each ? cpu->writes : cpu->reads)[offset + k]++;
+        note_access(cpu->ledger, address, bytes, work.stored_bytes.each > 0);
+    }
+}
+
+static void check_tile_configuration(const uint8_t bytes[64])
+{
+    for (int i = 0; i < 64; i++) {
+        bool row_length = i >= 16 && i < 32 && i % 2 == 0;
+        bool row_count = i >= 48 && i < 56;
+
+        assert_int_equal(bytes[i], i == 0 ? 1 : row_length ? 64 : row_count ? 16 : 0);
     }
 }
 
@@ -136,7 +134,7 @@ static int64_t step(Cpu *cpu, const uint8_t *at, const ZydisDecodedInstruction *
         *place(cpu, &operands[0]) = value(cpu, &operands[1]);
         break;
     case ZYDIS_MNEMONIC_ADD:
-        cpu->additions += operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
+        cpu->ledger->additions += operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
         cpu->zero = (*place(cpu, &operands[0]) += value(cpu, &operands[1])) == 0;
         break;
     case ZYDIS_MNEMONIC_SUB:
@@ -156,7 +154,12 @@ static int64_t step(Cpu *cpu, const uint8_t *at, const ZydisDecodedInstruction *
     case ZYDIS_MNEMONIC_JNZ:
         return cpu->zero ? 0 : operands[0].imm.value.s;
     case ZYDIS_MNEMONIC_LDTILECFG:
-        memcpy(cpu->tile_configuration, place(cpu, &operands[0]), 64);
+        check_tile_configuration((const uint8_t *)place(cpu, &operands[0]));
+        cpu->has_tiles = true;
+        break;
+    case ZYDIS_MNEMONIC_PREFETCHT0:
+    case ZYDIS_MNEMONIC_PREFETCHT1:
+        cpu->ledger->prefetches[decoded->mnemonic == ZYDIS_MNEMONIC_PREFETCHT0 ? RL_L1 : RL_L2]++;
         break;
     default:
         note_work(cpu, at, decoded, operands);
@@ -164,14 +167,14 @@ static int64_t step(Cpu *cpu, const uint8_t *at, const ZydisDecodedInstruction *
     return 0;
 }
 
-static void follow(Cpu *cpu, const uint8_t *at, uint64_t first, uint64_t second, uint64_t third,
-                   uint64_t fourth)
+static void follow(Ledger *ledger, const uint8_t *at, const uint64_t arguments[4])
 {
+    Cpu *cpu = &(Cpu){ledger};
     static const int preserved[] = {RBX, RSP, RBP, 12, 13, 14, 15};
-    uint64_t before[REGISTER_COUNT] = {[RDI] = first,
-                                       [RSI] = second,
-                                       [RDX] = third,
-                                       [RCX] = fourth,
+    uint64_t before[REGISTER_COUNT] = {[RDI] = arguments[0],
+                                       [RSI] = arguments[1],
+                                       [RDX] = arguments[2],
+                                       [RCX] = arguments[3],
                                        [RSP] = (uintptr_t)&cpu->stack[STACK_WORDS - 1]};
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     ZydisDecodedInstruction decoded = {0};
@@ -181,148 +184,37 @@ static void follow(Cpu *cpu, const uint8_t *at, uint64_t first, uint64_t second,
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     for (;; at += decoded.length) {
         assert_true(ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, at, 15, &decoded, operands)));
-        assert_int_equal(features_needed(decoded.meta.isa_set) & ~cpu->features, 0);
+        assert_int_equal(features_needed(decoded.meta.isa_set) & ~cpu->ledger->features, 0);
         if (decoded.mnemonic == ZYDIS_MNEMONIC_RET)
             break;
         at += step(cpu, at, &decoded, operands);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(preserved); i++)
         assert_int_equal(cpu->registers[preserved[i]], before[preserved[i]]);
+    assert_int_equal(cpu->has_tiles, ledger->kernel && strcmp(ledger->kernel->isa, "amx") == 0);
 }
 
-typedef void (*Check)(RlFeatures features, const RlContest *contest, const RlCandidate *candidate,
-                      const uint8_t *code);
-
-static void for_each_kernel(RlFeatures features, bool compute, bool thorough, Check check)
+static Target target_of(RlFeatures features)
 {
-    g_autoptr(RlCatalog) catalog = rl_catalog_new(features, thorough);
-    g_autoptr(RlCode) code = rl_code_new(catalog->code, NULL);
-    int checked = 0;
-
-    for (guint i = 0; i < catalog->contests->len; i++) {
-        const RlContest *contest = &g_array_index(catalog->contests, RlContest, i);
-
-        for (guint k = 0; contest->is_compute == compute && k < contest->candidates->len; k++) {
-            const RlCandidate *candidate = &g_array_index(contest->candidates, RlCandidate, k);
-
-            check(features, contest, candidate, rl_code_function(code, candidate->offset));
-            checked++;
-        }
-    }
-    assert_true(checked > 50);
-}
-
-static void check_tile_configuration(const uint8_t bytes[64])
-{
-    for (int i = 0; i < 64; i++) {
-        bool row_length = i >= 16 && i < 32 && i % 2 == 0;
-        bool row_count = i >= 48 && i < 56;
-
-        assert_int_equal(bytes[i], i == 0 ? 1 : row_length ? 64 : row_count ? 16 : 0);
-    }
-}
-
-static void check_flops(RlFeatures features, const RlContest *contest G_GNUC_UNUSED,
-                        const RlCandidate *candidate, const uint8_t *code)
-{
-    static uint8_t memory[sizeof(RlOperands) + RL_RESULT_BYTES];
-    uint8_t reads[sizeof memory] = {0};
-    uint8_t writes[sizeof memory] = {0};
-    const RlComputeKernel *kernel = &candidate->compute;
-    Cpu cpu = {features,       .kernel = kernel, .memory = memory, .memory_bytes = sizeof memory,
-               .reads = reads, .writes = writes};
-    int64_t total = 0;
-
-    follow(&cpu, code, 2, (uintptr_t)memory, (uintptr_t)memory + sizeof(RlOperands), 0);
-    for (int op = 0; op < RL_OP_COUNT; op++) {
-        total += cpu.flops[op];
-        if (kernel->precision != RL_BF16)
-            assert_int_equal(cpu.flops[op] > 0, strstr(kernel->name, rl_op_names[op]) != NULL);
-    }
-    assert_int_equal(total, 2 * candidate->yield);
-    if (kernel->adds > 0)
-        assert_int_equal(cpu.flops[RL_OP_ADD] * kernel->leading * (kernel->op == RL_OP_FMA ? 2 : 1),
-                         cpu.flops[kernel->op] * kernel->adds);
-    assert_null(memchr(writes, 1, sizeof(RlOperands)));
-    if (strcmp(kernel->isa, "amx") == 0)
-        check_tile_configuration(cpu.tile_configuration);
+    return (Target){features, 64, follow};
 }
 
 static void compute_kernels_do_the_flops_that_they_claim(void **state G_GNUC_UNUSED)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(cpus); i++)
-        for_each_kernel(cpus[i], true, false, check_flops);
-}
-
-/* Bytes for each byte of one array, worked out by hand. */
-static const struct {
-    const char *pattern;
-    const char *arrays; /* r: read, w: written, u: both */
-    int at_l1, below;
-} expected_traffic[] = {
-    {"read", "r", 1, 1},     {"write", "w", 1, 2},    {"copy", "wr", 2, 3},
-    {"update", "u", 2, 2},   {"triad", "wrr", 3, 4},  {"daxpy", "ur", 3, 3},
-    {"write-nt", "w", 1, 1}, {"copy-nt", "wr", 2, 2}, {"triad-nt", "wrr", 3, 3},
-};
-
-static void check_bytes(RlFeatures features, const RlContest *contest, const RlCandidate *candidate,
-                        const uint8_t *code)
-{
-    enum { STEPS = 2, PASSES = 2, LENGTH = 1024 * STEPS + 64 };
-    static uint8_t memory[(RL_MOST_STREAMS + 1) * LENGTH];
-    uint8_t reads[sizeof memory] = {0};
-    uint8_t writes[sizeof memory] = {0};
-    uint8_t *streams[RL_MOST_STREAMS];
-    const RlStreamKernel *kernel = &candidate->stream;
-    Cpu cpu = {features, .memory = memory, .memory_bytes = sizeof memory, .reads = reads,
-               .writes = writes};
-    size_t row = 0;
-
-    while (strcmp(expected_traffic[row].pattern, kernel->pattern->name) != 0)
-        row++;
-    for (int i = 0; i < RL_MOST_STREAMS; i++)
-        streams[i] = memory + i * LENGTH;
-    follow(&cpu, code, (uintptr_t)streams, STEPS, PASSES,
-           (uintptr_t)memory + RL_MOST_STREAMS * LENGTH);
-
-    const char *roles = expected_traffic[row].arrays;
-    int arrays = strlen(roles);
-
-    for (int i = 0; i < arrays * kernel->splits; i++) {
-        for (int at = 0; at < LENGTH; at += 16) {
-            bool touched = at < STEPS * kernel->step_bytes &&
-                           at % kernel->stride_bytes < kernel->width_bits / 8;
-
-            assert_int_equal(reads[i * LENGTH + at],
-                             touched && roles[i % arrays] != 'w' ? PASSES : 0);
-            assert_int_equal(writes[i * LENGTH + at],
-                             touched && roles[i % arrays] != 'r' ? PASSES : 0);
-        }
-    }
-    assert_int_equal(cpu.non_temporal, g_str_has_suffix(kernel->pattern->name, "-nt"));
-    /* Below L1, touching a line moves all of it, unless the store goes around the caches. */
-    if (contest->level == RL_L1 || cpu.non_temporal)
-        assert_int_equal(kernel->stride_bytes, kernel->width_bits / 8);
-    assert_in_range(kernel->stride_bytes, 16, 64);
-    assert_int_equal(candidate->yield, kernel->splits * kernel->step_bytes *
-                                           (contest->level == RL_L1 ? expected_traffic[row].at_l1
-                                                                    : expected_traffic[row].below));
+        for_each_kernel(target_of(cpus[i]), true, false, check_flops);
 }
 
 static void stream_kernels_move_the_bytes_that_they_claim(void **state G_GNUC_UNUSED)
 {
-    for_each_kernel(0, false, false, check_bytes);
-    for_each_kernel(HASWELL, false, false, check_bytes);
-    for_each_kernel(SKYLAKE_SERVER, false, true, check_bytes);
+    for_each_kernel(target_of(0), false, false, check_bytes);
+    for_each_kernel(target_of(HASWELL), false, false, check_bytes);
+    for_each_kernel(target_of(SKYLAKE_SERVER), false, true, check_bytes);
 }
 
 static void clock_kernel_adds_once_for_each_cycle(void **state G_GNUC_UNUSED)
 {
-    g_autoptr(RlCatalog) catalog = rl_catalog_new(0, false);
-    Cpu cpu = {0};
-
-    follow(&cpu, catalog->code->data + catalog->clock_offset, 3, 0, 0, 0);
-    assert_int_equal(cpu.additions, 3 * catalog->clock_cycles);
+    check_clock(target_of(0));
 }
 
 /* What Zydis encoded, it could misread in the same way. */
@@ -377,28 +269,14 @@ static void gnu_disassembler_reads_the_newest_kernels_as_meant(void **state G_GN
             fail_msg("no '%s'", expected[i]);
 }
 
-static double number_at(const uint8_t *bytes, RlPrecision precision, int index)
-{
-    uint16_t half;
-    float single;
-    double wide;
-
-    memcpy(&half, bytes + 2 * index, 2);
-    memcpy(&single, bytes + 4 * index, 4);
-    memcpy(&wide, bytes + 8 * index, 8);
-    if (precision == RL_FP16)
-        return ldexp((half >> 15 ? -1 : 1) * (1024 + (half & 1023)), (half >> 10 & 31) - 25);
-    return precision == RL_FP32 ? single : wide;
-}
-
 /* After whole rounds, additions and FMAs have undone themselves, and so have divisions. */
-static void check_results(RlFeatures features, const RlContest *contest G_GNUC_UNUSED,
+static void check_results(Target target, const RlContest *contest G_GNUC_UNUSED,
                           const RlCandidate *candidate, const uint8_t *code)
 {
     const RlComputeKernel *kernel = &candidate->compute;
     const RlOperands *operands = rl_operands(kernel->precision);
     _Alignas(64) uint8_t results[RL_RESULT_BYTES] = {0};
-    bool avx = (features & RL_X86_AVX) && kernel->precision != RL_FP80;
+    bool avx = (target.features & RL_X86_AVX) && kernel->precision != RL_FP80;
     double a = number_at(operands->a, kernel->precision, 0);
     double b = number_at(operands->b, kernel->precision, 0);
     double expected[RL_OP_COUNT] = {[RL_OP_ADD] = b,
@@ -418,34 +296,15 @@ static void check_results(RlFeatures features, const RlContest *contest G_GNUC_U
 
 static void compute_kernels_agree_with_plain_c(void **state G_GNUC_UNUSED)
 {
-    for_each_kernel(rl_backend_enable(rl_backend_features()), true, false, check_results);
-    for_each_kernel(0, true, false, check_results);
-}
-
-static void check_stores(RlFeatures features G_GNUC_UNUSED, const RlContest *contest G_GNUC_UNUSED,
-                         const RlCandidate *candidate, const uint8_t *code)
-{
-    static _Alignas(64) char memory[RL_MOST_STREAMS + 1][STREAM_BYTES];
-    const RlStreamKernel *kernel = &candidate->stream;
-    const RlPattern *pattern = kernel->pattern;
-    char *streams[RL_MOST_STREAMS + 1];
-    int last = 3 * kernel->step_bytes - kernel->stride_bytes;
-
-    for (int i = 0; i <= RL_MOST_STREAMS; i++)
-        streams[i] = memset(memory[i], i, STREAM_BYTES);
-    ((RlStreamFunction)code)(streams, 3, 2, memory[RL_MOST_STREAMS]);
-    for (int i = 0; i < pattern->arrays * kernel->splits; i += pattern->arrays) {
-        bool fills = pattern->arrays == 1 && !pattern->reads_first;
-
-        assert_int_equal(memory[i][last], fills ? RL_MOST_STREAMS : i + pattern->arrays - 1);
-        assert_int_equal(memory[i][3 * kernel->step_bytes], i);
-    }
+    for_each_kernel(target_of(rl_backend_enable(rl_backend_features())), true, false,
+                    check_results);
+    for_each_kernel(target_of(0), true, false, check_results);
 }
 
 static void stream_kernels_store_what_they_load(void **state G_GNUC_UNUSED)
 {
-    for_each_kernel(rl_backend_features(), false, false, check_stores);
-    for_each_kernel(0, false, false, check_stores);
+    for_each_kernel(target_of(rl_backend_features()), false, false, check_stores);
+    for_each_kernel(target_of(0), false, false, check_stores);
 }
 
 static void a_feature_counts_only_if_the_system_saves_its_registers(void **state G_GNUC_UNUSED)
