@@ -9,7 +9,11 @@
 /* Whether it starts with filler between functions or before a loop. */
 bool rl_code_is_padding(const uint8_t *code, size_t available);
 
-/* The size of each stub in a table of them that starts here. */
+/* Of a table of stubs that starts here, how much comes before the stubs, if that is not a whole
+ * number of them. */
+size_t rl_code_stub_header_bytes(const uint8_t *code, size_t available);
+
+/* The size of each stub in a table whose first one is here. */
 size_t rl_code_stub_bytes(const uint8_t *code, size_t available);
 
 /* The address of the pointer that the stub here jumps through, or 0. */

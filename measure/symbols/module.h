@@ -31,7 +31,7 @@ typedef struct {
 } RlPiece;
 
 typedef struct {
-    const char *file; /* NULL if unknown */
+    const char *file; /* absolute where the compiler's folder is known; NULL if unknown */
     int line;         /* 0 if unknown */
 } RlSourceLine;
 

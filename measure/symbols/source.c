@@ -17,6 +17,7 @@ struct RlDebugInfo {
     Dwarf *dwarf;          /* NULL if there is none */
     GArray *units;         /* Range */
     GHashTable *functions; /* for each unit read so far, its Ranges */
+    GHashTable *paths;     /* absolute ones, by the pointer to a relative one */
 };
 
 static void add_ranges(GArray *ranges, Dwarf_Die *die)
@@ -41,6 +42,7 @@ static RlDebugInfo *debug_info(RlModule *module)
         .dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL,
         .units = g_array_new(false, false, sizeof(Range)),
         .functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .paths = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
 
     /* The index in .debug_aranges would be quicker, but clang leaves its units out of it. */
@@ -54,6 +56,7 @@ static RlDebugInfo *debug_info(RlModule *module)
 
 void rl_debug_info_free(RlDebugInfo *info)
 {
+    g_hash_table_unref(info->paths);
     g_hash_table_unref(info->functions);
     g_array_unref(info->units);
     dwarf_end(info->dwarf);
@@ -92,6 +95,23 @@ static Range *function_range(RlDebugInfo *info, uint64_t address)
     return rl_spans_find(functions, address, NULL);
 }
 
+/* A relative name stays so only if the compiler's folder is not known either. */
+static const char *full_path(RlDebugInfo *info, Dwarf_Die *unit, const char *file)
+{
+    if (!file || g_path_is_absolute(file))
+        return file;
+    char *path = g_hash_table_lookup(info->paths, file);
+    if (!path) {
+        Dwarf_Attribute attribute;
+        const char *folder =
+            dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &attribute));
+
+        path = g_build_filename(folder && g_path_is_absolute(folder) ? folder : "", file, NULL);
+        g_hash_table_insert(info->paths, (char *)file, path);
+    }
+    return path;
+}
+
 static RlSourceLine line_at(RlDebugInfo *info, uint64_t address, int *column)
 {
     Range *unit = rl_spans_find(info->units, address, NULL);
@@ -99,7 +119,7 @@ static RlSourceLine line_at(RlDebugInfo *info, uint64_t address, int *column)
     RlSourceLine source = {0};
 
     if (row && dwarf_lineno(row, &source.line) == 0 && source.line > 0) {
-        source.file = dwarf_linesrc(row, NULL, NULL);
+        source.file = full_path(info, &unit->die, dwarf_linesrc(row, NULL, NULL));
         dwarf_linecol(row, column);
     }
     return source.file ? source : (RlSourceLine){0};
@@ -122,7 +142,7 @@ static Dwarf_Word number(Dwarf_Die *die, unsigned name)
 }
 
 /* The place that two of the entry's attributes give. */
-static RlSourceLine place(Dwarf_Die *die, unsigned file_name, unsigned line_name)
+static RlSourceLine place(RlDebugInfo *info, Dwarf_Die *die, unsigned file_name, unsigned line_name)
 {
     Dwarf_Attribute file;
     Dwarf_Die unit;
@@ -133,7 +153,8 @@ static RlSourceLine place(Dwarf_Die *die, unsigned file_name, unsigned line_name
     if (source.line > 0 && dwarf_attr_integrate(die, file_name, &file) &&
         dwarf_cu_die(file.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
         dwarf_getsrcfiles(&unit, &files, NULL) == 0)
-        source.file = dwarf_filesrc(files, number(die, file_name), NULL, NULL);
+        source.file =
+            full_path(info, &unit, dwarf_filesrc(files, number(die, file_name), NULL, NULL));
     return source.file ? source : (RlSourceLine){0};
 }
 
@@ -143,7 +164,7 @@ RlSourceLine rl_module_definition(RlModule *module, const RlFunction *function)
     RlSourceLine source = {0};
 
     if (range)
-        source = place(&range->die, DW_AT_decl_file, DW_AT_decl_line);
+        source = place(module->debug_info, &range->die, DW_AT_decl_file, DW_AT_decl_line);
     return source.file ? source : rl_module_line(module, function->entry);
 }
 
@@ -158,6 +179,7 @@ static uint64_t position_key(const RlInlining *inlining, RlSourceLine source, in
 }
 
 typedef struct {
+    RlDebugInfo *info;
     const RlStep *steps;
     int count;
     RlPositions *positions;
@@ -194,7 +216,7 @@ static void read_inlinings(const Reading *reading, Dwarf_Die *parent, const RlIn
             g_ptr_array_add(reading->positions->inlinings, inlining);
             if (!claim_steps(reading, inlining))
                 continue;
-            inlining->call = place(&die, DW_AT_call_file, DW_AT_call_line);
+            inlining->call = place(reading->info, &die, DW_AT_call_file, DW_AT_call_line);
             inlining->key = position_key(caller, inlining->call, number(&die, DW_AT_call_column));
             read_inlinings(reading, &die, inlining, depth + 1);
         } else if (dwarf_tag(&die) != DW_TAG_subprogram) {
@@ -219,7 +241,7 @@ RlPositions *rl_positions_read(RlModule *module, const RlStep *steps, int count)
 
         if ((!function || steps[i].address >= function->span.end) &&
             (function = function_range(info, steps[i].address)))
-            read_inlinings(&(Reading){steps, count, positions}, &function->die, NULL, 0);
+            read_inlinings(&(Reading){info, steps, count, positions}, &function->die, NULL, 0);
         position->source = line_at(info, steps[i].address, &column);
         if (position->source.file) {
             position->line_key = position_key(position->inlining, position->source, 0);

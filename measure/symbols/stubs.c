@@ -63,8 +63,14 @@ char *rl_module_stub(RlModule *module, const RlCodeSection *section, uint64_t ad
 
     if (available < section->span.end - section->span.start)
         return NULL;
-    uint64_t bytes = section->entry_bytes ?: rl_code_stub_bytes(table, available);
-    bounds->start = address - (address - section->span.start) % bytes;
+    uint64_t header = rl_code_stub_header_bytes(table, available);
+    uint64_t first = section->span.start + header;
+    if (address < first) {
+        bounds->end = MIN(bounds->end, first);
+        return NULL;
+    }
+    uint64_t bytes = section->entry_bytes ?: rl_code_stub_bytes(table + header, available - header);
+    bounds->start = address - (address - first) % bytes;
     bounds->end = bounds->start + MIN(bytes, bounds->end - bounds->start);
 
     const Slot *slot =

@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#if __has_attribute(noipa)
 #define KERNEL __attribute__((noipa))
+#else
+#define KERNEL __attribute__((noinline))
+#endif
+
 enum { PAGE = 4096, LINE_DOUBLES = 8, TILE = 24, STENCIL_POINTS = 1 << 20, STRIDED_LINES = 32 };
 
 static double *a, *b, *c;

@@ -7,6 +7,12 @@ bool rl_code_is_padding(const uint8_t *code, size_t available)
     return false;
 }
 
+size_t rl_code_stub_header_bytes(const uint8_t *code, size_t available)
+{
+    (void)code, (void)available;
+    return 0;
+}
+
 size_t rl_code_stub_bytes(const uint8_t *code, size_t available)
 {
     (void)code;

@@ -30,6 +30,12 @@ bool rl_code_is_padding(const uint8_t *code, size_t available)
            (decoded.mnemonic == ZYDIS_MNEMONIC_NOP || decoded.mnemonic == ZYDIS_MNEMONIC_INT3);
 }
 
+size_t rl_code_stub_header_bytes(const uint8_t *code, size_t available)
+{
+    (void)code, (void)available;
+    return 0;
+}
+
 size_t rl_code_stub_bytes(const uint8_t *code, size_t available)
 {
     ZydisDecodedInstruction jump;

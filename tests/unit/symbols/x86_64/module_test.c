@@ -23,8 +23,8 @@ static int build_libraries(void **state)
 {
     (void)state;
     folder = g_dir_make_tmp("roofline-XXXXXX", NULL);
-    shell("link() { cc -shared -nostartfiles -g -Wl,-Ttext=0x50000 \"$source\" \"$@\"; }\n"
-          "source=$1/symbol_kinds.S\n"
+    shell("link() { cc -shared -nostartfiles -g -Wl,-Ttext=0x50000 in/symbol_kinds.S \"$@\"; }\n"
+          "mkdir in; cp \"$1/symbol_kinds.S\" in\n"
           "link -o full.so; strip full.so -o stripped.so\n"
           "link -o ibt.so -Wl,-z,ibtplt\n"
           "link -o no-id.so -Wl,--build-id=none\n"
@@ -121,7 +121,8 @@ static void only_a_matching_debug_file_is_used(void **state)
         g_autoptr(RlModule) stale = open_built(stale_name);
 
         assert_string_equal(piece_in(matching, 1)->function->name, "helper");
-        assert_contains(rl_module_line(matching, TEXT + SLOT).file, "symbol_kinds.S");
+        assert_contains(rl_module_line(matching, TEXT + SLOT).file, "/in/symbol_kinds.S");
+        assert_true(g_file_test(rl_module_line(matching, TEXT + SLOT).file, G_FILE_TEST_EXISTS));
         assert_int_equal(rl_module_line(matching, TEXT + SLOT).line, 10);
         assert_contains(piece_in(stale, 1)->function->name, ".so+0x50040");
         assert_null(rl_module_line(stale, TEXT + SLOT).file);
