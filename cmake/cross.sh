@@ -9,8 +9,8 @@ root=$(dirname "$(dirname "$(readlink -f "$0")")")
 build=$root/build-aarch64
 sysroot=${ROOFLINE_SYSROOT:-${XDG_CACHE_HOME:-$HOME/.cache}/roofline/sysroot-arm64}
 
-host_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user cmake
-    ninja-build pkg-config fonts-dejavu-core)
+host_packages=(gcc libc6-dev gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross
+    qemu-user cmake ninja-build pkg-config fonts-dejavu-core)
 target_packages=(libc6-dev libstdc++6 libgomp1 libglib2.0-dev libjansson-dev libhwloc-dev libdw-dev
     libelf-dev libcairo2-dev libpango1.0-dev libpfm4-dev libpapi-dev libyajl-dev libpng-dev zlib1g-dev
     libcmocka-dev libopenblas-pthread-dev libfftw3-dev dash)
@@ -57,7 +57,8 @@ unpack_sysroot() {
 install_host_packages
 unpack_sysroot
 cmake -S "$root" -B "$build" -G Ninja --log-level=WARNING -DROOFLINE_WERROR=ON \
+    -DROOFLINE_TESTS=ON -DROOFLINE_EMULATED=ON \
     -DCMAKE_TOOLCHAIN_FILE="$root/cmake/aarch64.cmake" -DCMAKE_SYSROOT="$sysroot" >/dev/null
 ln -sfn "$sysroot" "$build/sysroot"
 cmake --build "$build" --parallel "$(nproc)" >&2
-(($# == 0)) || QEMU_LD_PREFIX=$sysroot exec qemu-aarch64 "$build/bin/roofline" "$@"
+(($# == 0)) || exec "$root/cmake/aarch64/emulate.sh" "$build/bin/roofline" "$@"

@@ -26,3 +26,23 @@ target_link_options(roofline-runtime PRIVATE -pie LINKER:-z,now -fno-sanitize=al
 set_target_properties(roofline-runtime PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/roofline)
 install(TARGETS roofline-runtime DESTINATION libexec/roofline)
+
+# qemu-user cannot exec an AArch64 file, so in a build for it the runtime's place is taken by a
+# program of the host's that starts the real one under qemu.
+if(ROOFLINE_EMULATED)
+  set(starter ${PROJECT_BINARY_DIR}/libexec/roofline/roofline-runtime)
+  set(emulated ${PROJECT_BINARY_DIR}/libexec/emulated)
+  find_program(RL_QEMU qemu-aarch64 REQUIRED)
+  find_program(RL_HOST_COMPILER cc REQUIRED)
+  execute_process(COMMAND ${RL_QEMU} --version OUTPUT_VARIABLE qemu_version)
+  string(REGEX REPLACE "^[^ ]* version ([0-9]+).*" "\\1" qemu_version "${qemu_version}")
+  target_compile_definitions(roofline-runtime PRIVATE RL_EMULATED)
+  set_target_properties(roofline-runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${emulated})
+  add_custom_command(OUTPUT ${starter} VERBATIM
+    DEPENDS ${PROJECT_SOURCE_DIR}/cmake/aarch64/start_runtime.c
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/libexec/roofline
+    COMMAND ${RL_HOST_COMPILER} -Wall -Wextra -o ${starter} "-DQEMU=\"${RL_QEMU}\""
+      "-DSYSROOT=\"${CMAKE_SYSROOT}\"" "-DRUNTIME=\"${emulated}/roofline-runtime\""
+      -DQEMU_VERSION=${qemu_version} ${PROJECT_SOURCE_DIR}/cmake/aarch64/start_runtime.c)
+  add_custom_target(roofline-runtime-starter ALL DEPENDS ${starter})
+endif()

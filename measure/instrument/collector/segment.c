@@ -153,8 +153,13 @@ uint32_t rl_segment_slots_used(const RlSegment *segment)
 
 void rl_segment_discard_slot(RlSegment *segment, uint32_t slot)
 {
-    /* Where the kernel cannot do that, the slot stays taken. */
-    bool emptied = madvise(rl_segment_slot(segment, slot), segment->slot_bytes, MADV_REMOVE) == 0;
+    volatile uint64_t *memory = rl_segment_slot(segment, slot);
+
+    /* Where the kernel cannot do that, the slot stays taken. An emulator may only say it has. */
+    *memory = 1;
+    bool emptied = madvise((void *)memory, segment->slot_bytes, MADV_REMOVE) == 0;
+    if (emptied && *memory)
+        memset((void *)memory, 0, segment->slot_bytes);
 
     segment->session->slot_states[slot] = emptied ? RL_SLOT_FREE : RL_SLOT_CLAIMED;
 }

@@ -39,6 +39,8 @@ void rl_back_end_align_loop(uint64_t address, uint32_t bytes);
 
 uint32_t rl_back_end_jump(void);
 uint32_t rl_back_end_branch(const RlOperation *branch);
+/* For a site that will be patched once, to code further on in the fragment's main stream. */
+uint32_t rl_back_end_branch_ahead(const RlOperation *branch);
 /* To code that is already written, in the short form if that reaches. */
 void rl_back_end_branch_back(const RlOperation *branch, uint32_t code);
 

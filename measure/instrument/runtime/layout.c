@@ -171,6 +171,8 @@ static void emit_branch(int index)
         rl_emitter = before;
     } else if (taken->to != RL_NOWHERE && taken->to <= index) {
         rl_back_end_branch_back(rl_planned_last(block), kept(taken->to)->code);
+    } else if (taken->to != RL_NOWHERE) {
+        aim(rl_back_end_branch_ahead(rl_planned_last(block)), index, taken);
     } else {
         aim(rl_back_end_branch(rl_planned_last(block)), index, taken);
     }

@@ -21,7 +21,7 @@ typedef struct {
     int8_t base, index;
     uint8_t scale, index_bytes;
     uint8_t shape;
-    bool writes;
+    bool writes : 1, index_is_unsigned : 1;
     uint16_t bytes;
 } RlMemoryUse;
 

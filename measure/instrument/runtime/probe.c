@@ -57,6 +57,7 @@ static bool can_join(const Group *group, const RlMemoryUse *use)
     return group->open && group->member_count < RL_MAX_PROBE_MEMBERS &&
            use->shape == RL_USE_PLAIN && group->use.base == use->base &&
            group->use.index == use->index && group->use.scale == use->scale &&
+           group->use.index_bytes == use->index_bytes &&
            RL_MAX(group->high, start + use->bytes) - RL_MIN(group->low, start) <=
                (use->bytes > 16 ? MAX_WIDE_SPAN : MAX_SPAN);
 }

@@ -227,3 +227,8 @@ void rl_assemble_runtime_call(RlExit reason, uint32_t index, uint32_t code)
     if (!code)
         put_32(operand, rl_emit_here());
 }
+
+uint32_t rl_back_end_branch_ahead(const RlOperation *branch)
+{
+    return rl_back_end_branch(branch);
+}
