@@ -3,6 +3,7 @@
 
 #include "measure/instrument/collector/collection.h"
 #include "measure/instrument/collector/flow.h"
+#include "measure/instrument/collector/ranks.h"
 #include "measure/instrument/collector/stints.h"
 
 /* About what our additions cost, in cycles each time. `./dev bench overhead times` checks them. */
@@ -105,6 +106,9 @@ static void read_block(Harvest *harvest, const RlFragment *fragment, int index, 
             if (extras[i].site == site)
                 read_extra(harvest, &extras[i], &change, stint);
         }
+        if (rl_does_arithmetic(site->does))
+            rl_ranks_add_work(harvest->collection->ranks, site->does, change.executions,
+                              change.units);
         if (needs_cell(harvest, site))
             g_array_append_val(harvest->changes, change);
         else
@@ -368,12 +372,14 @@ void rl_harvest(RlCollection *collection, const RlLedger *ledger, RlSheet *sheet
         .routines = routines,
     };
 
-    read_counters(&harvest);
-    read_samples(&harvest);
-    read_targets(&harvest);
-    read_context_time(&harvest);
-    book_stints(&harvest, first_moment);
-    apply_changes(&harvest);
+    if (rl_ranks_begin_sheet(collection->ranks, &collection->segment, sheet)) {
+        read_counters(&harvest);
+        read_samples(&harvest);
+        read_targets(&harvest);
+        read_context_time(&harvest);
+        book_stints(&harvest, first_moment);
+        apply_changes(&harvest);
+    }
     if (clear)
         clear_sheet(&harvest);
 }

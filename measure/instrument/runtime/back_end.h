@@ -31,8 +31,10 @@ void rl_back_end_close_loop(const RlBlock *block, uint8_t live);
 /* One that does not transfer control. `units_counter` is 0 if it has no units. */
 void rl_back_end_operation(const RlOperation *operation, uint32_t units_counter,
                            uint8_t live_after);
-/* Gives back the registers that tracing has borrowed, of those in `wanted`. */
+/* Loads back those that are spilled. */
 void rl_back_end_restore(uint32_t wanted);
+/* Spills those that are not yet. */
+void rl_back_end_spill(uint32_t wanted);
 
 /* Padding, so that a loop lies across fetch lines as its original does. */
 void rl_back_end_align_loop(uint64_t address, uint32_t bytes);
@@ -49,7 +51,8 @@ uint32_t rl_back_end_call(const RlOperation *call);
 void rl_back_end_call_indirect(const RlOperation *call, uint32_t observer);
 void rl_back_end_jump_indirect(const RlOperation *jump, uint32_t observer);
 void rl_back_end_return(const RlOperation *operation);
-/* Goes on if the transfer is to `address`. One belongs straight after each call. */
+/* Goes on if the transfer is to `address`. One belongs straight after each call. It may leave
+ * RL_TRANSFER_REGISTERS spilled, and those stay so into the next return or indirect transfer. */
 void rl_back_end_landing(uint64_t address);
 
 /* Leaves for the runtime. */

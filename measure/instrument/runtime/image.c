@@ -13,6 +13,8 @@
 
 enum { SPARE_LOG_BYTES = 1 << 18, CLAIM_WAITS = 500, CLAIM_WAIT_NS = 2000000 };
 
+#define TERABYTE (1ULL << 40)
+
 RlSession *rl_session;
 RlImage *rl_image;
 static int session_identifier;
@@ -24,7 +26,12 @@ static uint64_t session_bytes(void)
 
 bool rl_session_attach(int identifier)
 {
-    long address = RL_SYSTEM(SYS_shmat, identifier);
+    /* Well away from where libraries go, or it would part them from the code cache. */
+    uint64_t far_away = ((uint64_t)&rl_session & -TERABYTE) - 2 * TERABYTE;
+    long address = RL_SYSTEM(SYS_shmat, identifier, far_away);
+
+    if (rl_failed(address))
+        address = RL_SYSTEM(SYS_shmat, identifier);
 
     if (rl_failed(address))
         return false;

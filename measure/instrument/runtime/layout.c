@@ -98,15 +98,29 @@ static void set_state(int index, RlPointKind kind)
 {
     bool in_loop = kind != RL_POINT_ENTER && loop_of(index) != RL_NOWHERE;
 
-    rl_emitter.state =
-        (RlPoint){.block = id_of(index), .kind = kind, .marks = in_loop ? RL_MARK_LOOP_OPEN : 0};
+    rl_emitter.state = (RlPoint){.block = id_of(index),
+                                 .spilled = rl_emitter.state.spilled,
+                                 .kind = kind,
+                                 .marks = in_loop ? RL_MARK_LOOP_OPEN : 0};
 }
 
 /* ---- Edges ---- */
 
+static uint32_t parked_at(int index)
+{
+    return index == RL_NOWHERE ? 0 : plan->blocks[index].parked;
+}
+
+static void park(uint32_t registers)
+{
+    rl_back_end_restore(~registers);
+    rl_back_end_spill(registers);
+}
+
 static bool edge_has_work(int from, const RlPlannedEdge *edge)
 {
-    return edge->counter || loop_of(from) != loop_of(edge->to);
+    return edge->counter || loop_of(from) != loop_of(edge->to) ||
+           rl_emitter.state.spilled != parked_at(edge->to);
 }
 
 static void emit_edge_work(int from, const RlPlannedEdge *edge)
@@ -117,6 +131,7 @@ static void emit_edge_work(int from, const RlPlannedEdge *edge)
         rl_back_end_close_loop(kept(from), edge->flags_live);
     if (edge->counter)
         rl_back_end_count(edge->counter, edge->flags_live);
+    park(parked_at(edge->to));
     if (changes_loop && loop_of(edge->to) != RL_NOWHERE)
         rl_back_end_open_loop(kept(edge->to)->loop_register);
 }
@@ -139,12 +154,8 @@ static void emit_edge(int from, const RlPlannedEdge *edge, RlPointKind kind, boo
 
 static void emit_enter(int index)
 {
-    RlPlannedEdge *enter = &plan->blocks[index].enter;
-
-    enter->to = index;
     set_state(index, RL_POINT_ENTER);
-    ways[index].enter = rl_emit_here();
-    emit_edge_work(RL_NOWHERE, enter);
+    emit_edge_work(RL_NOWHERE, &plan->blocks[index].enter);
 }
 
 static uint32_t emit_landing(uint32_t block, uint64_t address)
@@ -163,6 +174,8 @@ static void emit_branch(int index)
     const RlPlannedBlock *block = &plan->blocks[index];
     const RlPlannedEdge *taken = &block->taken;
 
+    if (taken->weight || plan->tier != RL_TIER_HOT)
+        park(parked_at(taken->to));
     if (edge_has_work(index, taken)) {
         rl_back_end_patch(rl_back_end_branch(rl_planned_last(block)),
                           rl_code.streams[RL_STREAM_SIDE].cursor);
@@ -189,6 +202,7 @@ static void emit_return_site(int index)
         return;
     }
     set_state(index, RL_POINT_FALL);
+    park(0);
     rl_code_link(rl_back_end_jump(), entry_at(address), id_of(index));
     outer_landings[outer_landing_count].entry = entry_at(address);
     outer_landings[outer_landing_count++].landing = landing;
@@ -208,8 +222,11 @@ static void emit_ending(int index)
     const RlPlannedBlock *block = &plan->blocks[index];
     const RlOperation *last = rl_planned_last(block);
 
-    rl_back_end_restore(UINT32_MAX);
-    switch (last->does.flow) {
+    RlFlow flow = last->does.flow;
+    bool keeps_parked = flow != RL_FLOW_CALL && flow != RL_FLOW_SYSTEM_CALL;
+
+    rl_back_end_restore(keeps_parked ? last->registers_used | ~RL_TRANSFER_REGISTERS : UINT32_MAX);
+    switch (flow) {
     case RL_FLOW_BRANCH:
         emit_branch(index);
         emit_edge(index, &block->fall, RL_POINT_FALL, true);
@@ -323,25 +340,46 @@ static bool is_fallen_into(int index)
     return index > 0 && (previous->fall.exists ? previous->fall.to : previous->taken.to) == index;
 }
 
-static void emit_way_in(int index)
+/* Links and landings each get their own copy of the way into a hot block. */
+static void emit_way_in(int index, bool landing)
 {
-    if (!ways[index].landing && rl_code.entries[plan->blocks[index].entry].landing)
+    if (landing && !ways[index].landing)
         ways[index].landing = emit_landing(id_of(index), kept(index)->address);
+    if (!landing) {
+        rl_emitter.state.spilled = 0;
+        ways[index].enter = rl_emit_here();
+    }
     emit_enter(index);
+}
+
+static void emit_way_in_aside(int index, bool landing)
+{
+    RlEmitter before = rl_emit_aside();
+
+    emit_way_in(index, landing);
+    aim(rl_back_end_jump(), index, &plan->blocks[index].enter);
+    rl_emitter = before;
+}
+
+static void emit_ways_in(int index)
+{
+    bool lands = plan->blocks[index].lands, fallen_into = is_fallen_into(index);
+
+    plan->blocks[index].enter.to = index;
+    if (lands && fallen_into)
+        emit_way_in_aside(index, true);
+    if (lands || fallen_into)
+        emit_way_in_aside(index, false);
+    if (!fallen_into)
+        emit_way_in(index, lands);
 }
 
 static void emit_block(int index)
 {
     const RlPlannedBlock *block = &plan->blocks[index];
 
-    if (plan->tier == RL_TIER_HOT && is_fallen_into(index)) {
-        RlEmitter before = rl_emit_aside();
-        emit_way_in(index);
-        aim(rl_back_end_jump(), index, &block->enter);
-        rl_emitter = before;
-    } else if (plan->tier == RL_TIER_HOT) {
-        emit_way_in(index);
-    }
+    if (plan->tier == RL_TIER_HOT)
+        emit_ways_in(index);
     if (block->loop_bytes)
         rl_back_end_align_loop(kept(index)->address, block->loop_bytes);
     kept(index)->code = rl_emit_here();
@@ -407,7 +445,8 @@ void rl_lay_out_landing(uint32_t index)
 
     rl_emitter = (RlEmitter){.stream = &rl_code.streams[RL_STREAM_SIDE], .traced = entry->traced};
     entry->linked_landing = emit_landing(entry->block, entry->address);
-    rl_emitter.state = (RlPoint){.block = entry->block, .kind = RL_POINT_INSIDE};
+    rl_emitter.state.kind = RL_POINT_INSIDE;
+    park(0);
     rl_code_link(rl_back_end_jump(), index, RL_NO_BLOCK);
     rl_back_end_publish(entry->linked_landing, rl_emit_here());
     rl_code_set_landing(index, entry->linked_landing);

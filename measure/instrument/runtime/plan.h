@@ -32,6 +32,8 @@ typedef struct {
     /* A direct jump is a taken edge. Calls, returns and system calls leave by neither. */
     RlPlannedEdge fall, taken, enter;
     uint8_t flags_live_out;
+    bool lands;      /* returns or indirect jumps come here */
+    uint32_t parked; /* registers that stay in the scratch as it is entered */
 
     uint32_t counter;
     int loop;            /* the first block of the loop that counts by a register, or RL_NOWHERE */
@@ -88,6 +90,7 @@ static inline bool rl_planned_leaves(const RlPlannedBlock *block)
 int rl_planned_cheap_place(const RlPlannedBlock *block);
 
 void rl_plan_place_counters(RlPlan *plan);
+void rl_plan_park_registers(RlPlan *plan);
 /* Writes the code and the log record, then sends the blocks' entries there. */
 void rl_plan_lay_out(RlPlan *plan);
 void rl_plan_describe(const RlPlan *plan);

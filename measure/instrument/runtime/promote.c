@@ -185,6 +185,7 @@ static void build_fragment(void *data)
     weigh_edges(plan, predecessors);
     rl_plan_find_live_flags(plan);
     rl_plan_place_counters(plan);
+    rl_plan_park_registers(plan);
     rl_plan_lay_out(plan);
 }
 

@@ -182,6 +182,25 @@ void rl_back_end_restore(uint32_t wanted)
         rl_restore(__builtin_ctz(rl_emitter.state.spilled & wanted));
 }
 
+void rl_back_end_spill(uint32_t wanted)
+{
+    while (wanted & ~rl_emitter.state.spilled)
+        rl_spill(__builtin_ctz(wanted & ~rl_emitter.state.spilled));
+}
+
+RlLoan rl_take_loan(uint32_t avoided)
+{
+    uint32_t idle = rl_emitter.state.spilled & ~avoided;
+
+    return idle ? (RlLoan){__builtin_ctz(idle), false} : (RlLoan){rl_borrow(avoided), true};
+}
+
+void rl_end_loan(RlLoan loan)
+{
+    if (loan.spilled_for_it)
+        rl_restore(loan.number);
+}
+
 void rl_save_flags(uint8_t live)
 {
     static const uint8_t lahf[] = {0x9f}, seto_al[] = {0x0f, 0x90, 0xc0};

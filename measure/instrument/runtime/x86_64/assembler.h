@@ -78,6 +78,15 @@ void rl_spill(int number);
 int rl_borrow(uint32_t avoided);
 void rl_restore(int number);
 
+/* A register for a few instructions: one that is spilled anyway, if there is one. */
+typedef struct {
+    int number;
+    bool spilled_for_it;
+} RlLoan;
+
+RlLoan rl_take_loan(uint32_t avoided);
+void rl_end_loan(RlLoan loan);
+
 /* Both do nothing unless some flag is live. */
 void rl_save_flags(uint8_t live);
 void rl_restore_flags(uint8_t live);

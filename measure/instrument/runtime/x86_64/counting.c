@@ -16,12 +16,13 @@ void rl_back_end_count(uint32_t counter, uint8_t live)
         rl_emit_mark(RL_MARK_COUNTED, true);
         return;
     }
-    int count = rl_borrow(0);
+    RlLoan loan = rl_take_loan(0);
+    int count = loan.number;
     rl_assemble(RL_LOAD, 64, count, rl_in_counter(counter));
     rl_assemble(RL_LEA, 64, count, rl_in_memory(count, 1));
     rl_assemble(RL_STORE, 64, count, rl_in_counter(counter));
     rl_emit_mark(RL_MARK_COUNTED, true);
-    rl_restore(count);
+    rl_end_loan(loan);
 }
 
 void rl_back_end_open_loop(int loop_register)

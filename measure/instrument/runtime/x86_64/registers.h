@@ -16,6 +16,7 @@ enum {
     RL_FIRST_ARGUMENT_REGISTER = RL_RDI,
     RL_TARGET_REGISTER = RL_R11, /* holds the original address during an indirect transfer */
     RL_REPEAT_REGISTER = RL_RCX,
+    RL_TRANSFER_REGISTERS = 1 << RL_RCX | 1 << RL_R11, /* that a landing leaves spilled */
     RL_SYSTEM_CALL_BYTES = 2,
     RL_MAX_INSTRUCTION_BYTES = 15,
 };

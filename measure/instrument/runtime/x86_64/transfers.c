@@ -92,6 +92,7 @@ uint32_t rl_back_end_jump(void)
 static void enter_edge(RlPointKind kind)
 {
     rl_emitter.state = (RlPoint){.block = rl_emitter.state.block,
+                                 .spilled = rl_emitter.state.spilled,
                                  .kind = kind,
                                  .marks = rl_emitter.state.marks & RL_MARK_LOOP_OPEN};
 }
@@ -293,6 +294,4 @@ void rl_back_end_landing(uint64_t address)
     }
     rl_emit((uint8_t[]){JRCXZ, 5}, 2);
     emit_fixed_jump(JUMP, TO_MISS);
-    rl_restore(RL_RCX);
-    rl_restore(RL_R11);
 }
