@@ -25,7 +25,7 @@ int main(int argc, char **argv)
                    is.loaded_bytes.each + is.loaded_bytes.per_unit,
                    is.stored_bytes.each + is.stored_bytes.per_unit, is.non_temporal, at.base,
                    at.displacement);
-        if (at.kind && at.index != RL_NO_REGISTER)
+        if (at.kind && at.index != RL_NO_ADDRESS_REGISTER)
             printf(" index %d %d %d %d", at.index, at.index_bytes,
                    at.index_signed && at.index_bytes == 4, at.scale);
         if (is.units)

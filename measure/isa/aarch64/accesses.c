@@ -61,7 +61,7 @@ static void describe_literal(uint32_t word, uint64_t address, RlAccess *access)
     if (size == 3) /* prfm */
         return;
     moves(access, true, size == 2 && !rl_bit(word, 26) ? 4 : 4 << size);
-    access->base = RL_NO_REGISTER;
+    access->base = RL_NO_ADDRESS_REGISTER;
     access->displacement = address + 4 * rl_signed_field(word, 23, 5);
 }
 

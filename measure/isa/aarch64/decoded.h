@@ -25,7 +25,7 @@ typedef enum {
                          Scatters too. */
 } RlAccessKind;
 
-enum { RL_NO_REGISTER = -1, RL_STACK_POINTER = 31 };
+enum { RL_NO_ADDRESS_REGISTER = -1, RL_STACK_POINTER = 31 };
 
 typedef struct {
     RlAccessKind kind;

@@ -52,7 +52,7 @@ void rl_instruction_describe(uint32_t word, uint64_t address, RlCpuSizes sizes,
                              RlInstruction *instruction, RlAccess *access)
 {
     *instruction = (RlInstruction){.length = sizeof word, .spin_hint = is_spin_hint(word)};
-    *access = (RlAccess){.base = rl_field(word, 9, 5), .index = RL_NO_REGISTER};
+    *access = (RlAccess){.base = rl_field(word, 9, 5), .index = RL_NO_ADDRESS_REGISTER};
 
     if ((word & 0x0a000000) == 0x08000000) {
         rl_describe_access(word, address, instruction, access);
@@ -68,7 +68,7 @@ void rl_instruction_describe(uint32_t word, uint64_t address, RlCpuSizes sizes,
                              .aligns_down = true,
                              .bytes = sizes.zeroed_bytes,
                              .base = rl_register_or_none(word, 0),
-                             .index = RL_NO_REGISTER};
+                             .index = RL_NO_ADDRESS_REGISTER};
         instruction->non_temporal = true;
     } else {
         instruction->unclassified = (word & 0xfe000000) == 0x80000000; /* SME's outer products */

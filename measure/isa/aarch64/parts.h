@@ -30,7 +30,7 @@ static inline int rl_register_or_none(uint32_t word, int low)
 {
     int number = rl_field(word, low + 4, low);
 
-    return number == 31 ? RL_NO_REGISTER : number;
+    return number == 31 ? RL_NO_ADDRESS_REGISTER : number;
 }
 
 static inline void rl_set_predicate(uint32_t word, int vector_bytes, int lane_bytes,

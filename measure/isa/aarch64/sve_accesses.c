@@ -99,7 +99,8 @@ static void vector_of_addresses(const Decoding *it, int lane_size, bool offset_i
 
     moves(it, RL_ACCESS_GATHER, bytes, lane_size);
     set_index(it->access, rl_field(it->word, 9, 5), 1 << lane_size, 1);
-    it->access->base = offset_in_register ? rl_register_or_none(it->word, 16) : RL_NO_REGISTER;
+    it->access->base =
+        offset_in_register ? rl_register_or_none(it->word, 16) : RL_NO_ADDRESS_REGISTER;
     it->access->displacement = offset_in_register ? 0 : rl_field(it->word, 20, 16) * bytes;
     it->instruction->non_temporal = offset_in_register && is_store(it->word);
 }

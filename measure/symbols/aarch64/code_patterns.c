@@ -4,6 +4,9 @@
 
 #include "measure/isa/aarch64/parts.h"
 
+#define ADR_MASK 0x9f000000U
+#define ADR 0x10000000U
+#define ADRP 0x90000000U
 #define NOP 0xd503201fU
 #define BTI_C 0xd503245fU
 #define SAVE_X16_AND_X30 0xa9bf7bf0U
@@ -22,13 +25,11 @@ static uint32_t word_at(const uint8_t *code, size_t available, size_t index)
     return word;
 }
 
-/* What an adr or adrp at `address` works out, or 0 if the word is neither. */
+/* What an adr or adrp at `address` works out. */
 static uint64_t address_taken(uint32_t word, uint64_t address)
 {
     int64_t distance = 4 * rl_signed_field(word, 23, 5) + rl_field(word, 30, 29);
 
-    if ((word & 0x1f000000) != 0x10000000)
-        return 0;
     return rl_bit(word, 31) ? (address & ~UINT64_C(0xfff)) + 4096 * distance : address + distance;
 }
 
@@ -36,13 +37,12 @@ static uint64_t address_taken(uint32_t word, uint64_t address)
 static uint64_t address_in_two_halves(const uint8_t *code, size_t available, uint64_t address)
 {
     uint32_t first = word_at(code, available, 0);
-    uint64_t page = rl_bit(first, 31) ? address_taken(first, address) : 0;
 
-    for (size_t i = 1; page && i < FARTHEST_LOW_HALF; i++) {
+    for (size_t i = 1; (first & ADR_MASK) == ADRP && i < FARTHEST_LOW_HALF; i++) {
         uint32_t word = word_at(code, available, i);
 
         if ((word & 0xffc00000) == 0x91000000 && rl_field(word, 9, 5) == rl_field(first, 4, 0))
-            return page + rl_field(word, 21, 10);
+            return address_taken(first, address) + rl_field(word, 21, 10);
     }
     return 0;
 }
@@ -83,6 +83,7 @@ bool rl_code_refers_to(const uint8_t *code, size_t available, uint64_t address, 
         return false;
     if (is.flow == RL_FLOW_CALL || is.flow == RL_FLOW_JUMP)
         return is.target == target;
-    return target == (rl_bit(word, 31) ? address_in_two_halves(code, available, address)
-                                       : address_taken(word, address));
+    if ((word & ADR_MASK) == ADR)
+        return address_taken(word, address) == target;
+    return address_in_two_halves(code, available, address) == target;
 }
