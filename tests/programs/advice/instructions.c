@@ -25,7 +25,7 @@ static void fill(void)
         KEEP(y);                                                                                   \
     }
 
-__attribute__((optimize("no-tree-vectorize"))) KERNEL void vectorise_before(void)
+GCC_ONLY(optimize("no-tree-vectorize")) KERNEL void vectorise_before(void)
 {
     POLYNOMIAL;
 }
@@ -35,7 +35,7 @@ KERNEL void vectorise_after(void)
     POLYNOMIAL;
 }
 
-__attribute__((target("prefer-vector-width=128"))) KERNEL void widen_before(void)
+GCC_ONLY(target("prefer-vector-width=128")) KERNEL void widen_before(void)
 {
     POLYNOMIAL;
 }

@@ -65,7 +65,7 @@ static void fill_matrices(void)
     }
 }
 
-__attribute__((optimize("no-loop-unroll-and-jam"))) KERNEL void block_before(void)
+GCC_ONLY(optimize("no-loop-unroll-and-jam")) KERNEL void block_before(void)
 {
     for (int i = 0; i < SIDE; i++) {
         for (int k = 0; k < SIDE; k++) {

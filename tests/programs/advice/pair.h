@@ -1,6 +1,6 @@
 /* pair.h: runs one side of a pair of kernels, as `program NAME before|after`, and prints the
  * seconds that it took. The kernels are NAME_before and NAME_after; the second follows the advice
- * that the first should get. Build with -O3 -mavx2 -mfma -fopenmp. */
+ * that the first should get. Build with gcc -O3 -mavx2 -mfma -fopenmp. */
 #pragma once
 
 #include <stdio.h>
@@ -11,6 +11,12 @@
 /* -DBRIEF=1 makes the work small enough to simulate every access, under an L3 of 2 MiB. */
 #ifndef BRIEF
 #define BRIEF 0
+#endif
+
+#ifdef __clang__
+#define GCC_ONLY(attribute)
+#else
+#define GCC_ONLY(attribute) __attribute__((attribute))
 #endif
 
 #define KERNEL __attribute__((noinline, used)) static
