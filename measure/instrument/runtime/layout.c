@@ -174,7 +174,7 @@ static void emit_branch(int index)
     const RlPlannedBlock *block = &plan->blocks[index];
     const RlPlannedEdge *taken = &block->taken;
 
-    if (taken->weight || plan->tier != RL_TIER_HOT)
+    if (taken->weight >= block->weight / 4)
         park(parked_at(taken->to));
     if (edge_has_work(index, taken)) {
         rl_back_end_patch(rl_back_end_branch(rl_planned_last(block)),
@@ -295,6 +295,17 @@ static uint8_t live_before(const RlPlannedBlock *block, int at)
     return at < block->count ? block->operations[at].flags_live : block->flags_live_out;
 }
 
+static void emit_count(const RlPlannedBlock *block, const RlOperation *before)
+{
+    RlFlow flow = rl_planned_last(block)->does.flow;
+
+    /* The counter can use a register that the block's transfer will spill in any case. */
+    if (!rl_back_end_counts_cheaply(before->flags_live) &&
+        (flow == RL_FLOW_RETURN || flow == RL_FLOW_JUMP_INDIRECT || flow == RL_FLOW_CALL_INDIRECT))
+        rl_back_end_spill(RL_TRANSFER_REGISTERS & ~rl_planned_registers(block));
+    rl_back_end_count(block->counter, before->flags_live);
+}
+
 static void emit_body(int index)
 {
     const RlPlannedBlock *block = &plan->blocks[index];
@@ -316,7 +327,7 @@ static void emit_body(int index)
         int first_probe = next_probe;
 
         if (at == count_at)
-            rl_back_end_count(block->counter, operation->flags_live);
+            emit_count(block, operation);
         while (next_probe < probe_count && probes[next_probe].before == at)
             next_probe++;
         if (next_probe > first_probe)

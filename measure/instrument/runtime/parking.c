@@ -5,15 +5,6 @@
  * until the program needs them, and each block is entered as its busiest way in leaves them. */
 #include "measure/instrument/runtime/plan.h"
 
-static uint32_t registers_used(const RlPlannedBlock *block)
-{
-    uint32_t used = 0;
-
-    for (int at = 0; at < block->count; at++)
-        used |= block->operations[at].registers_used;
-    return used;
-}
-
 static bool is_return_site(const RlPlan *plan, int index)
 {
     const RlOperation *before = rl_planned_last(&plan->blocks[RL_MAX(index - 1, 0)]);
@@ -34,7 +25,7 @@ static void find_loops_registers(const RlPlan *plan, uint32_t *needed)
         for (int index = head; index <= latch && used != UINT32_MAX; index++)
             used = rl_planned_leaves(&plan->blocks[index])
                        ? UINT32_MAX
-                       : used | registers_used(&plan->blocks[index]);
+                       : used | rl_planned_registers(&plan->blocks[index]);
         for (int index = head; index <= latch && used != UINT32_MAX; index++)
             needed[index] |= used;
     }
@@ -61,7 +52,7 @@ void rl_plan_park_registers(RlPlan *plan)
         for (const RlPlannedEdge *edge = &block->fall; edge <= &block->taken; edge++) {
             if (edge->to > index && edge->weight >= busiest[edge->to]) {
                 busiest[edge->to] = edge->weight;
-                plan->blocks[edge->to].parked = block->parked & ~registers_used(block);
+                plan->blocks[edge->to].parked = block->parked & ~rl_planned_registers(block);
             }
         }
     }

@@ -130,3 +130,12 @@ int rl_planned_cheap_place(const RlPlannedBlock *block)
     }
     return RL_NOWHERE;
 }
+
+uint32_t rl_planned_registers(const RlPlannedBlock *block)
+{
+    uint32_t used = 0;
+
+    for (int at = 0; at < block->count; at++)
+        used |= block->operations[at].registers_used;
+    return used;
+}

@@ -86,6 +86,8 @@ static inline bool rl_planned_leaves(const RlPlannedBlock *block)
     return !block->fall.exists && !block->taken.exists;
 }
 
+/* All that its operations use. */
+uint32_t rl_planned_registers(const RlPlannedBlock *block);
 /* The first operation before which a counter is cheap, or RL_NOWHERE. */
 int rl_planned_cheap_place(const RlPlannedBlock *block);
 

@@ -13,6 +13,7 @@
  *     (restore rcx and r11)                    [rsp] = quick[r11 % 65536]
  *                                              ret
  */
+#include <cpuid.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -20,6 +21,7 @@
 #include "measure/instrument/runtime/x86_64/assembler.h"
 
 enum {
+    LOOP = 0xe2,
     JRCXZ = 0xe3,
     SHORT_JUMP = 0xeb,
     JUMP = 0xe9,
@@ -32,6 +34,9 @@ enum {
     /* Below where any executable is linked. */
     LOW_ADDRESS = 0x200000,
 };
+
+/* It is one operation on AMD's processors, and microcode on Intel's. */
+static bool loop_is_fast;
 
 /* In switch.S. */
 void rl_cpu_missed(void);
@@ -58,6 +63,10 @@ bool rl_back_end_start(void)
 
     if (rl_failed(tables))
         return false;
+    unsigned vendor[4];
+    __cpuid(0, vendor[0], vendor[1], vendor[2], vendor[3]);
+    loop_is_fast = vendor[1] == signature_AMD_ebx;
+
     rl_code.quick = (void *)tables;
     for (int i = 0; i < 2 * RL_QUICK_ENTRIES; i++)
         ((uint64_t *)tables)[i] = rl_back_end_miss_address();
@@ -285,13 +294,21 @@ void rl_back_end_return(const RlOperation *operation)
 
 void rl_back_end_landing(uint64_t address)
 {
-    rl_emitter.state.spilled = 1U << RL_RCX | 1U << RL_R11;
-    if (rl_fits_32(address)) {
-        rl_assemble(RL_LEA, 64, RL_RCX, rl_in_memory(RL_R11, -(int32_t)address));
+    uint64_t negated = loop_is_fast - address;
+
+    rl_emitter.state.spilled = RL_TRANSFER_REGISTERS;
+    if (rl_fits_32(negated)) {
+        rl_assemble(RL_LEA, 64, RL_RCX, rl_in_memory(RL_R11, (int32_t)negated));
     } else {
-        rl_assemble_constant(RL_RCX, -address);
+        rl_assemble_constant(RL_RCX, negated);
         rl_assemble(RL_LEA, 64, RL_RCX, (RlPlace){.base = RL_RCX, .index = RL_R11, .scale = 1});
     }
-    rl_emit((uint8_t[]){JRCXZ, 5}, 2);
+    if (loop_is_fast) {
+        /* The match takes no branch: LOOP falls into a long NOP whose last five bytes are the jump.
+         */
+        rl_emit((uint8_t[]){LOOP, 3, 0x0f, 0x1f, 0x84}, 5);
+    } else {
+        rl_emit((uint8_t[]){JRCXZ, 5}, 2);
+    }
     emit_fixed_jump(JUMP, TO_MISS);
 }
