@@ -36,7 +36,7 @@ if(ROOFLINE_EMULATED)
   find_program(RL_HOST_COMPILER cc REQUIRED)
   execute_process(COMMAND ${RL_QEMU} --version OUTPUT_VARIABLE qemu_version)
   string(REGEX REPLACE "^[^ ]* version ([0-9]+).*" "\\1" qemu_version "${qemu_version}")
-  target_compile_definitions(roofline-runtime PRIVATE RL_EMULATED)
+  add_compile_definitions(RL_EMULATED)
   set_target_properties(roofline-runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${emulated})
   add_custom_command(OUTPUT ${starter} VERBATIM
     DEPENDS ${PROJECT_SOURCE_DIR}/cmake/aarch64/start_runtime.c
