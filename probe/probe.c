@@ -84,6 +84,10 @@ static bool find_levels(Probe *probe, RlFeatures features, GError **error)
         4 * bytes <= probe->allowance.memory_bytes / 2 && !sweep(probe, features, 4 * bytes, error))
         return false;
     rl_levels_find(machine->sweep, machine->caches);
+    /* Many Arm systems describe no caches, but the CPU knows its lines. */
+    for (RlCache *cache = machine->caches; cache < machine->caches + RL_DRAM; cache++)
+        if (cache->bytes > 0 && cache->line_bytes == 0)
+            cache->line_bytes = rl_backend_memory_unit(features).line_bytes;
     return true;
 }
 

@@ -3,6 +3,7 @@
 Other tests run beside these, so nothing here depends on how high a roof is.
 """
 
+import fcntl
 import json
 import os
 import pty
@@ -11,6 +12,7 @@ import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -129,6 +131,23 @@ def test_runs_that_start_together_share_one_probe_and_inherit_nothing_from_it(ro
     assert {run.stdout for run in runs} == {roofline.native(*command, **on(ONE_CPU)).stdout}
     assert machine["cpu_list"] == str(ONE_CPU[0])
     assert {roof["threads"] for roof in machine["compute"] + machine["bandwidth"]} == {1}
+
+
+def test_a_run_gives_up_on_a_probe_that_never_ends(roofline):
+    store_of(roofline).mkdir(parents=True)
+    store = os.open(store_of(roofline), os.O_RDONLY)
+    fcntl.flock(store, fcntl.LOCK_EX)
+    with subprocess.Popen([harness.PROGRAM, "run", "--", "true"], cwd=roofline.folder, text=True,
+                          env=roofline.environment, stderr=subprocess.PIPE,
+                          preexec_fn=lambda: signal.signal(signal.SIGALRM, signal.SIG_IGN)) as run:
+        try:
+            assert "waiting for another probe" in run.stderr.readline()
+            waiter = int(Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text())
+            os.kill(waiter, signal.SIGALRM)  # as its timer would, minutes later
+            assert run.wait(60) == 125
+        finally:
+            os.close(store)
+        assert "has not ended in 180 s" in run.stderr.read()
 
 
 def test_a_disturbed_probe_says_so_and_is_made_again(roofline):
