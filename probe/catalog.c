@@ -66,6 +66,7 @@ static RlStreamKernel shape_kernel(Shape shape, const RlPattern *pattern, RlFeat
     int step = MAX(shape.step_bytes, MAX(stride, unit.line_bytes));
     bool reads = pattern->arrays > pattern->non_temporal;
 
+    g_assert(stride > 0);
     return (RlStreamKernel){pattern,
                             width,
                             MIN(shape.splits, RL_MOST_STREAMS / pattern->arrays),
