@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../../measure/isa/aarch64/decoded.h"
+#include "measure/isa/aarch64/decoded.h"
 
 int main(int argc, char **argv)
 {
