@@ -106,7 +106,7 @@ def place(address, span):
 
 def access(mnemonic, operands, vector_bytes):
     if mnemonic == "dc" and re.match(r"g?zva", operands):
-        return f"; access {PLAIN} 0 64 1" + place(operands.split(", ")[1], 0)
+        return f"; access {PLAIN} 0 64 0" + place(operands.split(", ")[1], 0)
     if not re.match(r"ld|st|cas|swp", mnemonic):
         assert not re.search(r"\[(x|sp|z\d)", operands) or re.fullmatch(NO_ACCESS, mnemonic)
         return ""

@@ -62,14 +62,13 @@ void rl_instruction_describe(uint32_t word, uint64_t address, RlCpuSizes sizes,
     } else if ((word & 0x0e000000) == 0x0e000000 || (word & 0xfe000000) == 0x64000000) {
         rl_describe_arithmetic(word, sizes.vector_bytes, instruction);
     } else if ((word & 0xffffffe0) == 0xd50b7420 || (word & 0xffffffe0) == 0xd50b7480) {
-        /* dc zva and dc gzva write whole lines without fetching them. */
+        /* dc zva and dc gzva, which go through the caches: memset uses them on small arrays too. */
         *access = (RlAccess){RL_ACCESS_PLAIN,
                              .writes = true,
                              .aligns_down = true,
                              .bytes = sizes.zeroed_bytes,
                              .base = rl_register_or_none(word, 0),
                              .index = RL_NO_ADDRESS_REGISTER};
-        instruction->non_temporal = true;
     } else {
         instruction->unclassified = (word & 0xfe000000) == 0x80000000; /* SME's outer products */
         describe_flow(word, address, instruction);
