@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <unistd.h>
 
 #include "measure/instrument/region_table.h"
 #include "measure/ranks/launchers.h"
@@ -24,11 +25,16 @@ enum {
     RL_CACHE_LEVELS = RL_DRAM,
     RL_MAX_NOTICES = 64,
     RL_PATH_BYTES = 4096,
-    RL_PAGE_BYTES = 4096,
     RL_TICKS_BEFORE_TRACING = 4, /* so that new code's speed is known before it is slowed */
     RL_MAX_FRAGMENT_BLOCKS = 384,
     RL_MAX_RECORD_BYTES = 120 << 10,
 };
+
+#ifdef __x86_64__
+#define RL_PAGE_BYTES 4096
+#else /* the kernel chooses; the runtime may call this, which only reads a variable */
+#define RL_PAGE_BYTES ((unsigned)getpagesize())
+#endif
 
 /* ---- The session ---- */
 
