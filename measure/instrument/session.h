@@ -25,7 +25,7 @@ enum {
     RL_CACHE_LEVELS = RL_DRAM,
     RL_MAX_NOTICES = 64,
     RL_PATH_BYTES = 4096,
-    RL_TICKS_BEFORE_TRACING = 4, /* so that new code's speed is known before it is slowed */
+    RL_TICKS_BEFORE_TRACING = 5, /* so that new code's speed is known before it is slowed */
     RL_MAX_FRAGMENT_BLOCKS = 384,
     RL_MAX_RECORD_BYTES = 120 << 10,
 };
@@ -105,6 +105,8 @@ typedef struct {
 
     /* Of the last cache level, in this window: lines put in empty places, and over other lines. */
     _Atomic uint64_t first_lines, replaced_lines;
+    _Atomic uint32_t newest_window;
+    _Atomic uint64_t traced_accesses; /* that have gone to the model, in this window */
 
     _Atomic uint32_t notice_count;
     RlNotice notices[RL_MAX_NOTICES];

@@ -54,10 +54,7 @@ void rl_account_add_work(RlAccount *account, const RlWork *work)
     account->accesses +=
         access_count(does->loaded_bytes, work) + access_count(does->stored_bytes, work);
     account->streamed_bytes += does->non_temporal ? stored : 0;
-    if (!work->traced) {
-        account->untraced_bytes += loaded + (does->non_temporal ? 0 : stored);
-        return;
-    }
+    account->untraced_bytes += work->untraced_share * (loaded + (does->non_temporal ? 0 : stored));
     /* An update needs its line anyway; a string move reads one stream and allocates another. */
     double allocating = !stored ? 0 : !loaded ? 1 : does->units == RL_UNITS_REPEATS ? 0.5 : 0;
     rl_traffic_add(&account->traffic, &work->traffic, 1);

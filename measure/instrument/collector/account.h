@@ -7,7 +7,7 @@
 typedef struct {
     const RlInstruction *does;
     int64_t executions, units;
-    bool traced;
+    double untraced_share;
     RlTraffic traffic;
 } RlWork;
 

@@ -38,7 +38,8 @@ typedef struct {
     /* A phase lasts for as long as its time per instruction holds steady. */
     uint32_t phase;
     double phase_instructions, phase_user_ns;
-    GArray *stints; /* RlStint; NULL until it has been sampled */
+    double phase_traced_ns; /* in windows that were long enough to tell its traffic */
+    GArray *stints;         /* RlStint; NULL until it has been sampled */
 } RlRoutine;
 
 /* Where an indirect call or jump was seen to go. */

@@ -94,10 +94,14 @@ void rl_collect(RlCollection *collection, bool last)
     collection->resident_bytes_now = resident_bytes;
 
     g_array_sort_with_data(sheets, by_epoch, segment);
+    uint64_t start_ns = rl_now_ns();
     for (guint i = 0; i < sheets->len; i++)
         take_sheet(collection, g_array_index(sheets, uint32_t, i), !last);
-    for (uint32_t slot = 0; slot < rl_segment_slots_used(segment) && !last; slot++) {
-        if (ended[slot]) {
+    collection->scheduler.reading_ns += rl_now_ns() - start_ns;
+    for (uint32_t slot = 0; slot < rl_segment_slots_used(segment); slot++) {
+        if ((ended[slot] || last) && collection->ledgers[slot])
+            rl_harvest_deferred(collection->ledgers[slot]);
+        if (ended[slot] && !last) {
             g_clear_pointer(&collection->ledgers[slot], rl_ledger_unref);
             rl_segment_discard_slot(segment, slot);
         }

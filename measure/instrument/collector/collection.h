@@ -57,4 +57,7 @@ int rl_running_images(RlCollection *collection);
 /* Adds a sheet. With `clear`, leaves it zeroed. */
 void rl_harvest(RlCollection *collection, const RlLedger *ledger, RlSheet *sheet, bool clear);
 
+/* Adds what the sheets of an image that has no more of them left to be added. */
+void rl_harvest_deferred(const RlLedger *ledger);
+
 void rl_results_fill(RlCollection *collection, double clock_ghz, RlRun *run);

@@ -13,6 +13,10 @@ static const double transfer_cycles[] = {
     [RL_FLOW_JUMP_INDIRECT] = 3, [RL_FLOW_TRAP] = 0,
 };
 
+static const double deferred_block_cycles = 2;
+
+enum { MOST_DEFERRED_EXECUTIONS = 4000 };
+
 /* A change to one site's counts. These wait until it is known which phase the sheet belongs to. */
 typedef struct {
     RlSite *site;
@@ -28,7 +32,7 @@ typedef struct {
     uint32_t context, period, row_count;
     GArray *changes;
     GPtrArray *routines; /* that ran */
-    double user_ns, overhead_ns, new_pages;
+    double user_ns, system_ns, overhead_ns, new_pages;
 } Harvest;
 
 static RlStint *fresh_stint(Harvest *harvest, RlRoutine *routine)
@@ -178,9 +182,22 @@ static void read_fragment(Harvest *harvest, const RlFragment *fragment, const Rl
     read_edges(harvest, fragment, &counts);
 }
 
+/* Most blocks of a large program run a few times in each sheet. Their sites can wait. */
+static bool defer(Harvest *harvest, RlLedgerRow *row, uint64_t count)
+{
+    if (!row->plain_sites || harvest->context || count > MOST_DEFERRED_EXECUTIONS)
+        return false;
+
+    RlStint *stint = fresh_stint(harvest, row->routine);
+    stint->instructions += count * row->plain_sites;
+    stint->added_cycles += count * deferred_block_cycles;
+    row->deferred += count;
+    return true;
+}
+
 static void read_counters(Harvest *harvest)
 {
-    const GPtrArray *fragments = rl_ledger_fragments(harvest->ledger);
+    GArray *rows = rl_ledger_rows(harvest->ledger);
     const uint64_t *counters = harvest->sheet->counters;
     uint32_t stop_count = harvest->sheet->stop_count,
              counter_count = rl_ledger_counter_count(harvest->ledger);
@@ -192,19 +209,21 @@ static void read_counters(Harvest *harvest)
 
     /* Most counters are zero, so go from one that is not, or from a stop, to its fragment. */
     const RlStop *stop = stops, *end = stops + stop_count;
-    for (uint32_t counter = 1, next = 0; next < fragments->len;) {
+    for (uint32_t counter = 1, next = 0; next < rows->len;) {
         while (counter < counter_count && !counters[counter])
             counter++;
         next =
             rl_ledger_skip(harvest->ledger, next, counter, stop < end ? stop->block : RL_NO_BLOCK);
-        if (next == fragments->len)
+        if (next == rows->len)
             break;
-        const RlFragment *fragment = fragments->pdata[next++];
-        uint32_t own = stops_before(stop, end, fragment->first_block + fragment->block_count);
+        RlLedgerRow *row = &g_array_index(rows, RlLedgerRow, next);
+        uint32_t own = stops_before(stop, end, row->end_block);
 
-        read_fragment(harvest, fragment, stop, own);
+        if (own || !defer(harvest, row, counters[next ? row[-1].end_counter : 1]))
+            read_fragment(harvest, row->fragment, stop, own);
         stop += own;
-        counter = MAX(counter, fragment->first_counter + fragment->counter_count);
+        counter = MAX(counter, row->end_counter);
+        next++;
     }
 }
 
@@ -239,6 +258,7 @@ static void read_samples(Harvest *harvest)
                            harvest->period};
         g_array_append_val(harvest->collection->moments, moment);
         harvest->user_ns += moment.user_ns;
+        harvest->system_ns += moment.system_ns;
         harvest->overhead_ns += moment.overhead_ns;
         harvest->new_pages += moment.new_pages;
         if (moment.site && sample.user_ns) {
@@ -290,6 +310,7 @@ static void book_stints(Harvest *harvest, guint first_moment)
 {
     RlScheduler *scheduler = &harvest->collection->scheduler;
     GArray *moments = harvest->collection->moments;
+    RlWindowOutcome outcome = rl_scheduler_outcome(scheduler, harvest->schedule.window);
     double traced_ns = 0, counting_ns = 0;
 
     for (guint i = 0; i < harvest->routines->len; i++) {
@@ -300,11 +321,14 @@ static void book_stints(Harvest *harvest, guint first_moment)
             traced_ns += routine->fresh.user_ns;
             counting_ns += expected_ns;
         }
-        scheduler->wanted |= rl_stints_add(routine, harvest->period, harvest->user_ns);
+        scheduler->wanted |= rl_stints_add(routine, harvest->period, harvest->user_ns,
+                                           outcome.settled || outcome.overflowed);
         routine->listed = false;
     }
-    if (harvest->schedule.window && traced_ns > harvest->user_ns / 2)
-        rl_scheduler_note_slowdown(scheduler, traced_ns + harvest->overhead_ns, counting_ns);
+    /* Code whose speed is not known yet is taken to be slowed like the rest. */
+    if (harvest->schedule.window && traced_ns > 0)
+        rl_scheduler_note_slowdown(scheduler, harvest->user_ns + harvest->overhead_ns,
+                                   harvest->system_ns, counting_ns * harvest->user_ns / traced_ns);
     for (guint i = first_moment; i < moments->len; i++) {
         RlMoment *moment = &g_array_index(moments, RlMoment, i);
 
@@ -382,4 +406,25 @@ void rl_harvest(RlCollection *collection, const RlLedger *ledger, RlSheet *sheet
     }
     if (clear)
         clear_sheet(&harvest);
+}
+
+void rl_harvest_deferred(const RlLedger *ledger)
+{
+    GArray *rows = rl_ledger_rows(ledger);
+
+    for (guint index = 0; index < rows->len; index++) {
+        RlLedgerRow *row = &g_array_index(rows, RlLedgerRow, index);
+
+        for (int at = 0; row->deferred && at < row->plain_sites; at++) {
+            RlSite *site = row->fragment->blocks[0].sites[at];
+
+            /* The cell outside all regions comes first. */
+            if (site->extras && site->extras->cells) {
+                rl_traffic_add_counted(site->extras->cells, site, row->deferred, 0);
+                site->extras->cells->executions += row->deferred;
+            }
+            site->executions += row->deferred;
+        }
+        row->deferred = 0;
+    }
 }

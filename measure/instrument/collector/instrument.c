@@ -14,7 +14,7 @@
 #include "model/prefix.h"
 #include "requirements.h"
 
-enum { GRACE_NS = 100000000, GRACE_STEP_MICROSECONDS = 1000 };
+enum { LONGEST_PAUSE_NS = 100000000, GRACE_NS = 100000000, GRACE_STEP_MICROSECONDS = 1000 };
 
 static const double usual_clock_ghz = 3;
 
@@ -166,7 +166,7 @@ static void *collect_while_running(void *data)
         uint64_t now_ns = session->heartbeat_ns = rl_now_ns();
         uint64_t next_ns =
             rl_scheduler_step(&collection->scheduler, now_ns, collection->resident_bytes_now);
-        struct timespec pause = {.tv_nsec = next_ns - now_ns};
+        struct timespec pause = {.tv_nsec = MIN(next_ns - now_ns, LONGEST_PAUSE_NS)};
 
         g_mutex_unlock(&instrument->collecting);
         syscall(SYS_futex, &session->doorbell, FUTEX_WAIT, rung, &pause);

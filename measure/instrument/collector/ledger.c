@@ -6,17 +6,22 @@ struct RlLedger {
     RlLedger *parent;
     uint64_t read_bytes;
     uint32_t block_count, counter_count;
-    GPtrArray *fragments;
+    GArray *rows;
     guint inherited_fragments, inherited_mappings;
-    GArray *fragment_ends; /* uint64_t: where in the log each of its own fragments ends */
     GArray *mappings;
 };
 
+static RlLedgerRow *row_at(const RlLedger *ledger, guint index)
+{
+    return &g_array_index(ledger->rows, RlLedgerRow, index);
+}
+
 static void inherit(RlLedger *ledger, RlLedger *parent, uint64_t bytes)
 {
-    guint fragments = parent->fragment_ends->len, mappings = parent->mappings->len;
+    guint fragments = parent->rows->len, mappings = parent->mappings->len;
 
-    while (fragments && g_array_index(parent->fragment_ends, uint64_t, fragments - 1) > bytes)
+    while (fragments > parent->inherited_fragments &&
+           row_at(parent, fragments - 1)->logged_until > bytes)
         fragments--;
     while (mappings > parent->inherited_mappings &&
            g_array_index(parent->mappings, RlCodeRange, mappings - 1).logged_at >= bytes)
@@ -24,18 +29,15 @@ static void inherit(RlLedger *ledger, RlLedger *parent, uint64_t bytes)
 
     ledger->parent = parent;
     parent->references++;
-    ledger->inherited_fragments = parent->inherited_fragments + fragments;
+    ledger->inherited_fragments = fragments;
     ledger->inherited_mappings = mappings;
     g_array_append_vals(ledger->mappings, parent->mappings->data, mappings);
-    if (!ledger->inherited_fragments)
-        return;
-    g_ptr_array_set_size(ledger->fragments, ledger->inherited_fragments);
-    memcpy(ledger->fragments->pdata, parent->fragments->pdata,
-           ledger->inherited_fragments * sizeof(void *));
-
-    const RlFragment *last = ledger->fragments->pdata[ledger->fragments->len - 1];
-    ledger->block_count = last->first_block + last->block_count;
-    ledger->counter_count = last->first_counter + last->counter_count;
+    g_array_append_vals(ledger->rows, parent->rows->data, fragments);
+    for (guint index = 0; index < fragments; index++) {
+        row_at(ledger, index)->deferred = 0;
+        ledger->block_count = row_at(ledger, index)->end_block;
+        ledger->counter_count = row_at(ledger, index)->end_counter;
+    }
 }
 
 RlLedger *rl_ledger_new(RlAtlas *atlas, RlLedger *parent, uint64_t inherited_bytes)
@@ -45,8 +47,7 @@ RlLedger *rl_ledger_new(RlAtlas *atlas, RlLedger *parent, uint64_t inherited_byt
     *ledger = (RlLedger){.references = 1,
                          .atlas = atlas,
                          .counter_count = 1,
-                         .fragments = g_ptr_array_new(),
-                         .fragment_ends = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                         .rows = g_array_new(FALSE, FALSE, sizeof(RlLedgerRow)),
                          .mappings = g_array_new(FALSE, FALSE, sizeof(RlCodeRange))};
     if (parent)
         inherit(ledger, parent, inherited_bytes);
@@ -58,10 +59,9 @@ void rl_ledger_unref(RlLedger *ledger)
     while (ledger && --ledger->references == 0) {
         RlLedger *parent = ledger->parent;
 
-        for (guint i = ledger->inherited_fragments; i < ledger->fragments->len; i++)
-            g_free(ledger->fragments->pdata[i]);
-        g_ptr_array_unref(ledger->fragments);
-        g_array_unref(ledger->fragment_ends);
+        for (guint i = ledger->inherited_fragments; i < ledger->rows->len; i++)
+            g_free(row_at(ledger, i)->fragment);
+        g_array_unref(ledger->rows);
         g_array_unref(ledger->mappings);
         g_free(ledger);
         ledger = parent;
@@ -161,6 +161,18 @@ static bool fill_fragment(RlFragment *fragment, Parts parts, RlSite **sites, con
     return true;
 }
 
+static bool is_plain(const RlFragment *fragment)
+{
+    const RlLedgerBlock *block = fragment->blocks;
+
+    for (int at = 0; at < block->site_count; at++) {
+        if (rl_does_arithmetic(block->sites[at]->does))
+            return false;
+    }
+    return fragment->tier == RL_TIER_COLD && !fragment->edge_count && !fragment->extra_count &&
+           block->counter == fragment->first_counter;
+}
+
 static bool read_fragment(RlLedger *ledger, const RlFragmentRecord *record, uint64_t slot_bytes,
                           GPtrArray *sites)
 {
@@ -196,11 +208,16 @@ static bool read_fragment(RlLedger *ledger, const RlFragmentRecord *record, uint
             counts))
         return false;
 
-    uint64_t end = ledger->read_bytes + record->record.bytes;
     ledger->block_count += record->blocks;
     ledger->counter_count += record->counters;
-    g_ptr_array_add(ledger->fragments, g_steal_pointer(&fragment));
-    g_array_append_val(ledger->fragment_ends, end);
+    RlLedgerRow row = {ledger->counter_count,
+                       ledger->block_count,
+                       fragment,
+                       fragment->blocks[0].sites[0]->routine,
+                       ledger->read_bytes + record->record.bytes,
+                       is_plain(fragment) ? sites->len : 0};
+    g_array_append_val(ledger->rows, row);
+    fragment = NULL;
     return true;
 }
 
@@ -235,9 +252,9 @@ bool rl_ledger_read(RlLedger *ledger, const RlImage *image, uint64_t slot_bytes)
     return true;
 }
 
-const GPtrArray *rl_ledger_fragments(const RlLedger *ledger)
+GArray *rl_ledger_rows(const RlLedger *ledger)
 {
-    return ledger->fragments;
+    return ledger->rows;
 }
 
 uint32_t rl_ledger_counter_count(const RlLedger *ledger)
@@ -247,12 +264,8 @@ uint32_t rl_ledger_counter_count(const RlLedger *ledger)
 
 static bool ends_before(const RlLedger *ledger, uint32_t index, uint32_t counter, uint32_t block)
 {
-    if (index >= ledger->fragments->len)
-        return false;
-
-    const RlFragment *fragment = ledger->fragments->pdata[index];
-    return fragment->first_counter + fragment->counter_count <= counter &&
-           fragment->first_block + fragment->block_count <= block;
+    return index < ledger->rows->len && row_at(ledger, index)->end_counter <= counter &&
+           row_at(ledger, index)->end_block <= block;
 }
 
 uint32_t rl_ledger_skip(const RlLedger *ledger, uint32_t index, uint32_t counter, uint32_t block)
@@ -275,7 +288,7 @@ RlSite *rl_ledger_site(const RlLedger *ledger, uint32_t block, uint32_t offset)
         return NULL;
 
     const RlFragment *fragment =
-        ledger->fragments->pdata[rl_ledger_skip(ledger, 0, UINT32_MAX, block)];
+        row_at(ledger, rl_ledger_skip(ledger, 0, UINT32_MAX, block))->fragment;
     return site_at(&fragment->blocks[block - fragment->first_block], offset);
 }
 

@@ -33,6 +33,17 @@ static inline const RlEdgeRecord *rl_fragment_edges(const RlFragment *fragment)
     return (const RlEdgeRecord *)(rl_fragment_extras(fragment) + fragment->extra_count);
 }
 
+/* Where a fragment's counters and blocks end, and what lets a brief visit to it be noted without a
+ * look at the fragment itself. Large programs have a hundred thousand of these. */
+typedef struct {
+    uint32_t end_counter, end_block;
+    RlFragment *fragment;
+    RlRoutine *routine;
+    uint32_t logged_until;
+    uint16_t plain_sites; /* of one cold block that needs only its count; else 0 */
+    int64_t deferred;     /* executions that its sites have yet to be given */
+} RlLedgerRow;
+
 /* A mapping. Adding `bias` to a run-time address in it gives the file's address. */
 typedef struct {
     uint64_t start, end, bias;
@@ -49,8 +60,8 @@ void rl_ledger_unref(RlLedger *ledger);
 /* Reads what is new in the log. False if that is damaged; the ledger then stays as it was. */
 bool rl_ledger_read(RlLedger *ledger, const RlImage *image, uint64_t slot_bytes);
 
-/* RlFragment pointers, in order. */
-const GPtrArray *rl_ledger_fragments(const RlLedger *ledger);
+/* RlLedgerRows, in order. */
+GArray *rl_ledger_rows(const RlLedger *ledger);
 /* One more than the highest counter. */
 uint32_t rl_ledger_counter_count(const RlLedger *ledger);
 

@@ -87,7 +87,7 @@ static void book_work(Results *results, RlOutline *outline, int loop, const RlSi
 {
     RlWork work = {site->does, cell->executions, cell->units};
 
-    work.traced = rl_traffic_of_cell(site, cell, &work.traffic);
+    work.untraced_share = rl_traffic_of_cell(site, cell, &work.traffic);
     find_accounts(results, outline, loop, cell->context);
     for (guint i = 0; i < results->found->len; i++)
         rl_account_add_work(results->found->pdata[i], &work);

@@ -5,13 +5,15 @@
 static const double millisecond = 1e6;
 
 /* The allowance is this much, plus this share of the run so far. */
-static const double first_allowance_ns = 8e6, allowed_share = 0.05;
+static const double first_allowance_ns = 6e6, allowed_share = 0.035;
 /* A window for code that has none may borrow this much more. */
-static const double first_loan_ns = 8e6, loan_share = 0.04;
-/* A window ends at this multiple of the time that its lines took to stop growing. */
+static const double first_loan_ns = 14e6, loan_share = 0.04;
+/* A window ends at this multiple of the accesses that its lines took to stop growing. */
 static const double warm_up_multiple = 2.5;
+/* The collector may take this share of a processor to read sheets. */
+static const double reading_share = 0.03;
 
-enum { FIRST_SAMPLED_SET = 21, SET_STRIDE = 23 };
+enum { FIRST_SAMPLED_SET = 21, SET_STRIDE = 23, EXECUTIONS_WORTH_A_WINDOW = 10000 };
 
 static void publish(RlScheduler *scheduler, uint64_t now_ns, uint16_t window)
 {
@@ -20,6 +22,7 @@ static void publish(RlScheduler *scheduler, uint64_t now_ns, uint16_t window)
         g_array_append_val(scheduler->periods, scheduler->schedule.epoch);
     scheduler->schedule.window = window;
     scheduler->epoch_start_ns = now_ns;
+    scheduler->reading_ns = 0;
     scheduler->segment->session->schedule = scheduler->schedule;
 }
 
@@ -36,18 +39,42 @@ static void choose_set(RlScheduler *scheduler)
     scheduler->schedule.sampled_set = chosen;
 }
 
+RlWindowOutcome rl_scheduler_outcome(RlScheduler *scheduler, uint16_t window)
+{
+    const RlSession *session = scheduler->segment->session;
+
+    if (!window || window > scheduler->outcomes->len)
+        return (RlWindowOutcome){0};
+    RlWindowOutcome *outcome = &g_array_index(scheduler->outcomes, RlWindowOutcome, window - 1);
+    if (window < scheduler->outcomes->len)
+        return *outcome;
+
+    /* Threads report until they have left the window, so its outcome can still change. */
+    uint64_t lines = session->first_lines, accesses = session->traced_accesses;
+    if (lines > scheduler->lines_at_growth * 1.02 + 2) {
+        scheduler->lines_at_growth = lines;
+        scheduler->accesses_at_growth = accesses;
+    }
+    *outcome =
+        (RlWindowOutcome){.settled = accesses >= warm_up_multiple * scheduler->accesses_at_growth,
+                          .overflowed = session->replaced_lines > 0.3 * lines,
+                          .resident_bytes = scheduler->resident_bytes};
+    return *outcome;
+}
+
 static void open_window(RlScheduler *scheduler, uint64_t now_ns)
 {
     RlSession *session = scheduler->segment->session;
 
+    rl_scheduler_outcome(scheduler, scheduler->outcomes->len);
     rl_segment_empty_shared_caches(scheduler->segment);
-    session->first_lines = session->replaced_lines = 0;
-    scheduler->lines_at_growth = 0;
-    scheduler->growth_ns = now_ns;
-    scheduler->wanted = false;
-    scheduler->measured_traced_ns = scheduler->measured_counting_ns = 0;
     choose_set(scheduler);
     g_array_set_size(scheduler->outcomes, scheduler->outcomes->len + 1);
+    session->newest_window = scheduler->outcomes->len;
+    session->first_lines = session->replaced_lines = session->traced_accesses = 0;
+    scheduler->lines_at_growth = scheduler->accesses_at_growth = scheduler->accesses = 0;
+    scheduler->working_ns = scheduler->measured_ns = scheduler->measured_native_ns = 0;
+    scheduler->watched_ns = now_ns;
     publish(scheduler, now_ns, scheduler->outcomes->len);
 }
 
@@ -56,14 +83,13 @@ void rl_scheduler_start(RlScheduler *scheduler, RlSegment *segment)
     const uint32_t first_epoch = 0;
 
     *scheduler = (RlScheduler){.segment = segment,
-                               .exact = segment->exact,
                                .epoch_start_ns = segment->start_ns,
                                .window_end_ns = segment->start_ns,
                                .outcomes = g_array_new(FALSE, TRUE, sizeof(RlWindowOutcome)),
                                .periods = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                                .cost_share = 0.6};
     g_array_append_val(scheduler->periods, first_epoch);
-    if (scheduler->exact && segment->hierarchy.levels)
+    if (segment->exact && segment->hierarchy.levels)
         open_window(scheduler, segment->start_ns);
 }
 
@@ -81,38 +107,39 @@ static double affordable_ns(const RlScheduler *scheduler, double age_ns, bool wi
                     (with_loan ? first_loan_ns + loan_share * age_ns : 0);
 
     return fmin(credit / scheduler->cost_share,
-                age_ns - 2 * scheduler->traced_ns + 3 * first_allowance_ns);
+                age_ns - 2 * scheduler->traced_ns + 3 * first_loan_ns);
 }
 
-static void watch_window(RlScheduler *scheduler, uint64_t now_ns, double resident_bytes)
+static void watch_window(RlScheduler *scheduler, uint64_t now_ns)
 {
-    const RlSession *session = scheduler->segment->session;
-    RlWindowOutcome *outcome =
-        &g_array_index(scheduler->outcomes, RlWindowOutcome, scheduler->outcomes->len - 1);
-    uint64_t lines = session->first_lines, start_ns = scheduler->epoch_start_ns;
-    double length_ns = now_ns - start_ns, age_ns = start_ns - scheduler->segment->start_ns;
+    RlSession *session = scheduler->segment->session;
+    RlWindowOutcome outcome = rl_scheduler_outcome(scheduler, scheduler->outcomes->len);
+    double age_ns = scheduler->epoch_start_ns - scheduler->segment->start_ns;
+    uint64_t accesses = session->traced_accesses;
 
-    if (lines == 0 || lines > scheduler->lines_at_growth * 1.02 + 2) {
-        scheduler->lines_at_growth = lines;
-        scheduler->growth_ns = now_ns;
-    }
-    *outcome = (RlWindowOutcome){.settled = length_ns >
-                                            warm_up_multiple * (scheduler->growth_ns - start_ns),
-                                 .overflowed = session->replaced_lines > 0.3 * lines,
-                                 .resident_bytes = resident_bytes};
+    /* While the program sleeps or waits for a processor, a window costs and shows nothing. Code
+     * that keeps to a few unsampled lines looks the same, so that time counts for a little. */
+    scheduler->working_ns += fmin(now_ns - scheduler->watched_ns, 4 * millisecond + age_ns / 100) *
+                             (accesses > scheduler->accesses ? 1 : 0.5);
+    scheduler->watched_ns = now_ns;
+    scheduler->accesses = accesses;
+
     /* Longer windows in longer runs take in more of the program's own cycles. */
-    bool enough = outcome->settled && length_ns > fmax(3 * millisecond, age_ns / 100);
+    double length_ns = scheduler->working_ns;
+    bool enough = outcome.settled && length_ns > fmax(2 * millisecond, age_ns / 200);
     if (!enough &&
         length_ns < fmax(2 * millisecond, affordable_ns(scheduler, age_ns, scheduler->on_loan)))
         return;
 
     /* One that was cut short is worth repeating only at greater length. */
     scheduler->last_window_ns = length_ns;
-    scheduler->needed_ns = outcome->settled ? length_ns : 2 * length_ns;
+    scheduler->needed_ns = outcome.settled ? length_ns : 2 * length_ns;
+    scheduler->cut_short = !outcome.settled && !outcome.overflowed;
     scheduler->spent_ns += length_ns * scheduler->cost_share;
     scheduler->traced_ns += length_ns;
     scheduler->window_end_ns = now_ns;
-    scheduler->segment->session->wants_trace = 0;
+    scheduler->wanted = false;
+    session->wants_trace = 0;
     publish(scheduler, now_ns, 0);
 }
 
@@ -120,36 +147,45 @@ static bool window_is_due(RlScheduler *scheduler, uint64_t now_ns)
 {
     double age_ns = now_ns - scheduler->segment->start_ns,
            gap_ns = now_ns - scheduler->window_end_ns;
+    double on_loan_ns = affordable_ns(scheduler, age_ns, true);
 
     if (!scheduler->segment->hierarchy.levels || scheduler->outcomes->len == UINT16_MAX ||
         gap_ns < millisecond)
         return false;
-    scheduler->on_loan =
-        scheduler->wanted || scheduler->segment->session->wants_trace >= RL_TICKS_BEFORE_TRACING;
-    if (scheduler->on_loan)
-        return affordable_ns(scheduler, age_ns, true) > fmax(4 * millisecond, age_ns / 100);
-    return gap_ns > fmax(10 * millisecond, age_ns / 8) &&
-           affordable_ns(scheduler, age_ns, false) > fmax(scheduler->needed_ns, 8 * millisecond);
+    scheduler->on_loan = true;
+    if (scheduler->segment->session->wants_trace >= RL_TICKS_BEFORE_TRACING &&
+        on_loan_ns > 10 * millisecond)
+        return true;
+    if (scheduler->wanted &&
+        on_loan_ns > fmax(4 * millisecond, scheduler->cut_short ? scheduler->needed_ns : 0))
+        return true;
+    scheduler->on_loan = false;
+    return gap_ns > fmax(10 * millisecond, age_ns / 12) &&
+           affordable_ns(scheduler, age_ns, false) >
+               fmax(1.2 * scheduler->needed_ns, 6 * millisecond);
 }
 
 uint64_t rl_scheduler_step(RlScheduler *scheduler, uint64_t now_ns, double resident_bytes)
 {
     double age_ns = now_ns - scheduler->segment->start_ns;
-    double epoch_ns = CLAMP(age_ns / 40, 10 * millisecond, 200 * millisecond);
+    double epoch_ns = CLAMP(fmax(age_ns / 60, scheduler->reading_ns / reading_share),
+                            2.5 * millisecond, 200 * millisecond);
+    bool exact = scheduler->segment->exact;
 
-    if (scheduler->schedule.window && !scheduler->exact)
-        watch_window(scheduler, now_ns, resident_bytes);
-    else if (!scheduler->exact && window_is_due(scheduler, now_ns))
+    scheduler->resident_bytes = resident_bytes;
+    if (scheduler->schedule.window && !exact)
+        watch_window(scheduler, now_ns);
+    else if (!exact && window_is_due(scheduler, now_ns))
         open_window(scheduler, now_ns);
-    else if (now_ns - scheduler->epoch_start_ns >= epoch_ns)
+    else if (now_ns - scheduler->epoch_start_ns >= (exact ? 200 * millisecond : epoch_ns))
         publish(scheduler, now_ns, scheduler->schedule.window);
 
-    /* Sheets come in a tick after each change. */
     double since_ns = now_ns - scheduler->epoch_start_ns;
-    if (scheduler->schedule.window && !scheduler->exact)
-        return now_ns + fmax(millisecond, since_ns / 8);
-    return now_ns +
-           (since_ns < millisecond ? 3 * millisecond : fmax(millisecond, epoch_ns - since_ns));
+    if (scheduler->schedule.window && !exact)
+        return now_ns + CLAMP(since_ns / 8, millisecond, 4 * millisecond + age_ns / 100);
+    /* Sheets come in a tick after each change; the logs are read in good time for the end. */
+    return now_ns + CLAMP(since_ns == 0 ? epoch_ns / 4 : epoch_ns - since_ns, millisecond,
+                          10 * millisecond + age_ns / 100);
 }
 
 uint32_t rl_scheduler_period(const RlScheduler *scheduler, RlSchedule schedule)
@@ -161,23 +197,16 @@ uint32_t rl_scheduler_period(const RlScheduler *scheduler, RlSchedule schedule)
     return period;
 }
 
-RlWindowOutcome rl_scheduler_outcome(const RlScheduler *scheduler, uint16_t window)
+void rl_scheduler_note_slowdown(RlScheduler *scheduler, double traced_ns, double system_ns,
+                                double counting_ns)
 {
-    return window && window <= scheduler->outcomes->len
-               ? g_array_index(scheduler->outcomes, RlWindowOutcome, window - 1)
-               : (RlWindowOutcome){0};
-}
-
-void rl_scheduler_note_slowdown(RlScheduler *scheduler, double traced_ns, double counting_ns)
-{
-    scheduler->measured_traced_ns += traced_ns;
-    scheduler->measured_counting_ns += counting_ns;
-    if (scheduler->schedule.window || scheduler->measured_traced_ns < scheduler->last_window_ns / 2)
+    scheduler->measured_ns += traced_ns + system_ns;
+    scheduler->measured_native_ns += counting_ns + system_ns;
+    if (scheduler->schedule.window || scheduler->measured_ns < scheduler->last_window_ns / 2)
         return;
 
     /* The last window was charged at the old estimate. */
-    double share =
-        CLAMP(1 - scheduler->measured_counting_ns / scheduler->measured_traced_ns, 0.12, 0.95);
+    double share = CLAMP(1 - scheduler->measured_native_ns / scheduler->measured_ns, 0.15, 0.95);
     scheduler->spent_ns += scheduler->last_window_ns * (share - scheduler->cost_share);
     scheduler->cost_share = share;
 }
@@ -186,5 +215,5 @@ void rl_scheduler_want_sets(RlScheduler *scheduler, uint64_t sets, double execut
 {
     for (; sets; sets &= sets - 1)
         scheduler->set_demand[__builtin_ctzll(sets)] += executions;
-    scheduler->wanted = true;
+    scheduler->wanted |= executions > EXECUTIONS_WORTH_A_WINDOW;
 }

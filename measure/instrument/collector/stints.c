@@ -2,10 +2,12 @@
 
 #include <math.h>
 
-enum { MIN_SAMPLES_TO_JUDGE = 4, MIN_SAMPLES_FOR_SPEED = 3 };
+enum { MIN_SAMPLES_TO_JUDGE = 3, MIN_SAMPLES_FOR_SPEED = 3 };
 
 /* The log of the change in speed that starts a phase, over and above sampling noise. */
 static const double phase_threshold = 0.3;
+/* A function with this share of the time should be traced for at least this long in each phase. */
+static const double busy_share = 0.15, least_traced_ns = 0.7e6;
 /* For traced code with nothing to compare it with. Measured shares lie between 0.1 and 1. */
 static const double usual_traced_share = 0.4;
 /* Added instructions overlap with the program's, so their cost in isolation is an upper bound. */
@@ -37,15 +39,16 @@ const RlStint *rl_stints_find(const RlRoutine *routine, uint32_t period, uint32_
     return NULL;
 }
 
-bool rl_stints_add(RlRoutine *routine, uint32_t period, double sheet_user_ns)
+bool rl_stints_add(RlRoutine *routine, uint32_t period, double sheet_user_ns, bool telling)
 {
     const RlStint *fresh = &routine->fresh;
     bool changed = !rl_period_is_traced(period) && changes_speed(routine, sheet_user_ns);
 
     if (changed) {
         routine->phase++;
-        routine->phase_instructions = routine->phase_user_ns = 0;
+        routine->phase_instructions = routine->phase_user_ns = routine->phase_traced_ns = 0;
     }
+    routine->phase_traced_ns += rl_period_is_traced(period) && telling ? fresh->user_ns : 0;
     if (!rl_period_is_traced(period)) {
         routine->phase_instructions += fresh->instructions;
         routine->phase_user_ns += fresh->user_ns;
@@ -64,7 +67,9 @@ bool rl_stints_add(RlRoutine *routine, uint32_t period, double sheet_user_ns)
     stint->user_ns += fresh->user_ns;
     stint->added_cycles += fresh->added_cycles;
     stint->samples += fresh->samples;
-    return changed;
+    return !rl_period_is_traced(period) && !routine->spins &&
+           fresh->user_ns > busy_share * sheet_user_ns &&
+           routine->phase_user_ns > least_traced_ns && routine->phase_traced_ns < least_traced_ns;
 }
 
 double rl_stints_counting_ns(const RlRoutine *routine)

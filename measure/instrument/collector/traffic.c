@@ -222,21 +222,24 @@ uint64_t rl_traffic_add_traced(RlAtlas *atlas, RlCell *cell, const RlSite *site,
     return 0;
 }
 
-bool rl_traffic_of_cell(const RlSite *site, const RlCell *cell, RlTraffic *traffic)
+double rl_traffic_of_cell(const RlSite *site, const RlCell *cell, RlTraffic *traffic)
 {
+    *traffic = (RlTraffic){0};
     if (!cell->history)
-        return false;
+        return 1;
 
     RlHistory history = *cell->history;
     follow_phase(&history, site->routine->phase);
-    admit_latest(&history);
-    RlTraffic pool = best_pool(&history)->work > 0 ? *best_pool(&history) : history.earlier;
-    if (history.pending > 0 && pool.work == 0)
-        return false;
-    for (int depth = 0; best_pool(&history)->work == 0 && depth < RL_CACHE_LEVELS; depth++)
-        pool.doubt[depth] += (pool.fills[depth] + pool.write_backs[depth]) / 2;
-    if (history.pending > 0)
-        rl_traffic_add(&history.done, &pool, history.pending / pool.work);
+    if (best_pool(&history)->work == 0)
+        admit_latest(&history);
     *traffic = history.done;
-    return true;
+    if (history.pending == 0)
+        return 0;
+
+    /* The last phase with a window is the best guess for one without, but only a guess. */
+    bool traced = best_pool(&history)->work > 0;
+    const RlTraffic *pool = traced ? best_pool(&history) : &history.earlier;
+    if (pool->work > 0)
+        rl_traffic_add(traffic, pool, history.pending / pool->work);
+    return traced ? 0 : history.pending / work_of(site->does, cell->executions, cell->units);
 }

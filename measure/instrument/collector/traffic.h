@@ -55,7 +55,7 @@ uint64_t rl_traffic_add_traced(RlAtlas *atlas, RlCell *cell, const RlSite *site,
                                const RlWindowView *view, const RlTraceRow *row, int64_t executions,
                                int64_t units);
 
-/* Once the run has ended. False if nothing can be said of this cell. */
-bool rl_traffic_of_cell(const RlSite *site, const RlCell *cell, RlTraffic *traffic);
+/* Once the run has ended. Returns the share of the cell's work that no window speaks for. */
+double rl_traffic_of_cell(const RlSite *site, const RlCell *cell, RlTraffic *traffic);
 
 void rl_traffic_add(RlTraffic *sum, const RlTraffic *part, double weight);

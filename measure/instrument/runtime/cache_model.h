@@ -17,7 +17,8 @@ typedef struct {
 typedef struct {
     RlCacheLevel levels[RL_CACHE_LEVELS];
     uint32_t level_count, sampling_shift;
-    uint64_t owner;                       /* tells one process's lines from another's */
+    uint64_t owner; /* tells one process's lines from another's */
+    uint64_t accesses;
     uint64_t first_lines, replaced_lines; /* at the last level */
 } RlCacheModel;
 

@@ -9,6 +9,7 @@ enum {
     /* More than the largest fragment takes. */
     SPARE_ITEMS = 1 << 15,
     SPARE_CODE_BYTES = 1 << 20,
+    SMALL_TABLE_BYTES = 1 << 19,
 };
 
 RlCodeCache rl_code;
@@ -18,8 +19,27 @@ static struct {
 } capacity;
 
 /* Entries by address and mode, with open addressing. */
-static uint32_t *entry_index;
+typedef struct {
+    uint32_t entry, key; /* the key's low bits spare a look at most other entries */
+} Place;
+static Place *entry_index;
 static uint32_t index_size;
+
+/* Page faults are much of a large program's start, and huge pages are wasted on a small one's. */
+static void prefer_huge_pages(const void *memory, size_t bytes)
+{
+    if (memory)
+        RL_SYSTEM(SYS_madvise, (const char *)memory + SMALL_TABLE_BYTES, bytes - SMALL_TABLE_BYTES,
+                  MADV_HUGEPAGE);
+}
+
+static void *reserve_table(size_t bytes)
+{
+    void *table = rl_reserve(bytes);
+
+    prefer_huge_pages(table, bytes);
+    return table;
+}
 
 bool rl_code_start(uint64_t slot_bytes)
 {
@@ -33,22 +53,25 @@ bool rl_code_start(uint64_t slot_bytes)
 
         stream->start = stream->cursor = end;
         stream->end = end += 2 * slot_bytes;
-        stream->points = rl_reserve(capacity.points * sizeof(RlPoint));
+        stream->points = reserve_table(capacity.points * sizeof(RlPoint));
         if (!stream->points)
             return false;
     }
-    rl_code.entries = rl_reserve(capacity.items * sizeof(RlEntry));
+    rl_code.entries = reserve_table(capacity.items * sizeof(RlEntry));
     rl_code.links = rl_reserve(capacity.items * sizeof(RlLink));
-    rl_code.blocks = rl_reserve(capacity.items * sizeof(RlBlock));
+    rl_code.blocks = reserve_table(capacity.items * sizeof(RlBlock));
     rl_code.first_extras = rl_reserve(capacity.items * sizeof(uint32_t));
+    rl_code.observers = rl_reserve(capacity.counters * sizeof(RlObserver));
     index_size = FIRST_INDEX_SIZE;
     entry_index = rl_reserve(index_size * sizeof *entry_index);
     rl_code.entry_count = rl_code.link_count = rl_code.counter_count = 1;
 
     /* Last, so that the libraries, which are mapped next, lie within reach of it. */
     rl_code.code = rl_reserve(end);
+    for (int kind = 0; kind < RL_STREAM_COUNT && rl_code.code; kind++)
+        prefer_huge_pages(rl_code.code + rl_code.streams[kind].start, 2 * slot_bytes);
     return rl_code.entries && rl_code.links && rl_code.blocks && rl_code.first_extras &&
-           entry_index && rl_code.code &&
+           rl_code.observers && entry_index && rl_code.code &&
            RL_SYSTEM(SYS_mprotect, rl_code.code, end, PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
 }
 
@@ -66,31 +89,40 @@ bool rl_code_has_room(void)
            rl_code.counter_count + SPARE_ITEMS < capacity.counters;
 }
 
-static uint32_t *index_place(uint64_t address, bool traced)
+static uint32_t key_of(uint64_t address, bool traced)
+{
+    return (uint32_t)address * 2 + traced;
+}
+
+static Place *index_place(uint64_t address, bool traced)
 {
     /* Neighbouring addresses stay neighbours, which spares cache misses. */
-    uint32_t place = ((address >> 6) * 2 + traced) * 0x9e3779b97f4a7c15ULL >> 32;
+    uint32_t index = ((address >> 7) * 2 + traced) * 0x9e3779b97f4a7c15ULL >> 32;
 
-    for (place += address >> 2 & 15;; place++) {
-        uint32_t *slot = &entry_index[place & (index_size - 1)];
-        const RlEntry *entry = &rl_code.entries[*slot];
+    for (index += address >> 3 & 15;; index++) {
+        Place *place = &entry_index[index & (index_size - 1)];
 
-        if (!*slot || (entry->address == address && entry->traced == traced))
-            return slot;
+        if (!place->entry || (place->key == key_of(address, traced) &&
+                              rl_code.entries[place->entry].address == address))
+            return place;
     }
 }
 
 static void grow_index(void)
 {
-    uint32_t *larger = rl_reserve(4 * sizeof *larger * index_size);
+    Place *larger = rl_reserve(4 * sizeof *larger * index_size);
 
     if (!larger)
         rl_die("out of memory for translated code\n  fix: raise 'ulimit -v'");
     RL_SYSTEM(SYS_munmap, entry_index, index_size * sizeof *entry_index);
     entry_index = larger;
     index_size *= 4;
-    for (uint32_t i = 1; i < rl_code.entry_count; i++)
-        *index_place(rl_code.entries[i].address, rl_code.entries[i].traced) = i;
+    for (uint32_t i = 1; i < rl_code.entry_count; i++) {
+        const RlEntry *entry = &rl_code.entries[i];
+
+        *index_place(entry->address, entry->traced) =
+            (Place){i, key_of(entry->address, entry->traced)};
+    }
 }
 
 static uint32_t stub_of(uint32_t entry)
@@ -100,12 +132,13 @@ static uint32_t stub_of(uint32_t entry)
 
 uint32_t rl_code_entry(uint64_t address, bool traced, bool create)
 {
-    uint32_t *place = index_place(address, traced);
+    Place *place = index_place(address, traced);
 
-    if (*place || !create)
-        return *place;
+    if (place->entry || !create)
+        return place->entry;
 
-    uint32_t entry = *place = rl_code.entry_count++;
+    uint32_t entry = rl_code.entry_count++;
+    *place = (Place){entry, key_of(address, traced)};
     rl_code.entries[entry] = (RlEntry){.address = address,
                                        .code = stub_of(entry),
                                        .block = RL_NO_BLOCK,

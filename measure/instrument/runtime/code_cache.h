@@ -82,6 +82,11 @@ typedef struct {
     uint16_t extra; /* a counter is given from the first of the fragment's extras */
 } RlPoint;
 
+/* Watches where an indirect call or jump goes. */
+typedef struct {
+    uint32_t block, looks;
+} RlObserver;
+
 /* Hot paths go in the main stream, and all that would interrupt them in the side stream. */
 typedef enum { RL_STREAM_MAIN, RL_STREAM_SIDE, RL_STREAM_COUNT } RlStreamKind;
 
@@ -103,6 +108,7 @@ typedef struct {
     RlEntry *entries;
     RlLink *links;
     RlBlock *blocks;
+    RlObserver *observers;  /* by counter */
     uint32_t *first_extras; /* by block */
     uint32_t entry_count, link_count, block_count, counter_count;
 } RlCodeCache;

@@ -31,7 +31,7 @@ static inline __attribute__((always_inline)) void resume_at(RlThread *thread, ui
     rl_cpu_resume(thread);
 }
 
-static void ask_for_trace(const RlThread *thread, const RlBlock *block)
+static void ask_for_trace(RlThread *thread, const RlBlock *block)
 {
     if (block->tier == RL_TIER_COLD &&
         thread->sheet->counters[block->counter] < EXECUTIONS_WORTH_TRACING)
@@ -40,8 +40,13 @@ static void ask_for_trace(const RlThread *thread, const RlBlock *block)
     uint32_t traced = rl_code_entry(block->address, true, false);
     bool known = traced && rl_code.entries[traced].block != RL_NO_BLOCK;
     rl_unlock(&rl_code.lock);
-    if (!known && ++rl_session->wants_trace == RL_TICKS_BEFORE_TRACING)
+    if (known)
+        return;
+    uint32_t ticks = ++rl_session->wants_trace;
+    if (ticks == RL_TICKS_BEFORE_TRACING)
         rl_session_ring();
+    if (ticks < 2 * RL_TICKS_BEFORE_TRACING)
+        rl_sampler_hurry(thread);
 }
 
 /* Returns whether the thread should start a fresh sheet. */
@@ -119,14 +124,18 @@ void rl_dispatch_interrupted(RlThread *thread)
 static void observe_target(RlThread *thread, uint32_t observer)
 {
     RlSheet *sheet = thread->sheet;
-    uint64_t limit = rl_thread_is_tracing(thread) ? TRACED_OBSERVATIONS : COLD_OBSERVATIONS;
+    RlObserver *watching = &rl_code.observers[observer];
+    bool traced = rl_thread_is_tracing(thread);
 
-    if (sheet->target_count < RL_SHEET_TARGETS)
+    /* Counting code needs only a first idea of its targets; each window adds a fresh sample. */
+    if ((traced || watching->looks++ < COLD_OBSERVATIONS || thread->clone_flags) &&
+        sheet->target_count < RL_SHEET_TARGETS)
         sheet->targets[sheet->target_count++] =
-            (RlTarget){rl_code_point(thread->position).block, thread->clone_flags & CLONE_THREAD,
+            (RlTarget){watching->block, thread->clone_flags & CLONE_THREAD,
                        RL_SCRATCH(sheet, RL_SCRATCH_TARGET)};
     thread->clone_flags = 0;
-    sheet->counters[observer] = ++sheet->counters[observer + 1] >= limit;
+    sheet->counters[observer] = traced ? ++sheet->counters[observer + 1] >= TRACED_OBSERVATIONS
+                                       : watching->looks >= COLD_OBSERVATIONS;
 }
 
 static void replace_stale_block(RlThread *thread, uint32_t block)

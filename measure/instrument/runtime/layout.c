@@ -214,6 +214,7 @@ static uint32_t new_observer(void)
         return 0;
     uint32_t observer = rl_plan_new_counter();
     rl_plan_new_counter(); /* the runtime counts its looks here */
+    rl_code.observers[observer].block = rl_emitter.state.block;
     return observer;
 }
 

@@ -13,6 +13,7 @@ enum {
     MILLISECOND = 1000 * MICROSECOND,
     /* Samples lengthen as the run goes on, so that their number grows only with its logarithm. */
     SAMPLES_PER_AGE = 4000,
+    HURRIED_TICK_NS = 120 * MICROSECOND,
     PAGES_PER_HUGE_PAGE = 512,
 };
 
@@ -43,9 +44,9 @@ static uint64_t next_tick_ns(uint64_t now_ns)
     }
 }
 
-static void set_timer(RlSampler *sampler, uint64_t now_ns)
+static void set_timer(RlSampler *sampler, uint64_t deadline_ns)
 {
-    sampler->deadline_ns = next_tick_ns(now_ns);
+    sampler->deadline_ns = deadline_ns;
     struct itimerspec when = {
         .it_value = {sampler->deadline_ns / 1000000000, sampler->deadline_ns % 1000000000}};
 
@@ -141,7 +142,7 @@ void rl_sampler_start_timer(RlThread *thread)
                              ._sigev_un._tid = thread->tid};
 
     sampler->has_timer = RL_SYSTEM(SYS_timer_create, CLOCK_MONOTONIC, &event, &sampler->timer) == 0;
-    set_timer(sampler, rl_clock_ns(CLOCK_MONOTONIC));
+    set_timer(sampler, next_tick_ns(rl_clock_ns(CLOCK_MONOTONIC)));
 }
 
 void rl_sampler_start(RlThread *thread)
@@ -179,9 +180,11 @@ bool rl_sampler_tick(RlThread *thread)
     bool in_code = (place == RL_TICK_IN_CODE || place == RL_TICK_IN_FAULT) && thread->position;
     bool faulted = account(sampler, in_code ? tick_cost_ns : 0);
     uint64_t now_ns = sampler->read.wall_ns;
+    bool hurried = sampler->hurried;
+    sampler->hurried = false;
     if (in_code && now_ns - sampler->deadline_ns < tick_cost_ns)
         tick_cost_ns = now_ns - sampler->deadline_ns;
-    set_timer(sampler, now_ns);
+    set_timer(sampler, next_tick_ns(now_ns));
 
     RlSample *sample = in_code ? &sampler->in_code : &sampler->in_calls;
     if (in_code) {
@@ -194,7 +197,7 @@ bool rl_sampler_tick(RlThread *thread)
                                                            : UINT16_MAX;
     }
     if (place == RL_TICK_IN_RUNTIME ||
-        sample->wall_ns < (now_ns - rl_session->start_ns) / SAMPLES_PER_AGE)
+        sample->wall_ns < (now_ns - rl_session->start_ns) / SAMPLES_PER_AGE * !hurried)
         return true;
     if (place == RL_TICK_IN_FAULT && faulted) {
         sample->system_ns += sample->user_ns;
@@ -202,6 +205,15 @@ bool rl_sampler_tick(RlThread *thread)
     }
     write_sample(thread, sample);
     return true;
+}
+
+void rl_sampler_hurry(RlThread *thread)
+{
+    RlSampler *sampler = &thread->sampler;
+
+    sampler->hurried = true;
+    set_timer(sampler,
+              RL_MIN(sampler->deadline_ns, rl_clock_ns(CLOCK_MONOTONIC) + HURRIED_TICK_NS));
 }
 
 void rl_sampler_flush(RlThread *thread)

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     volatile uint8_t tick; /* RlTickPlace; set by the signal handler */
-    bool has_timer;
+    bool has_timer, hurried;
     int timer;
     uint64_t deadline_ns;
 
@@ -43,4 +43,6 @@ void rl_sampler_stop_timer(RlThread *thread);
 
 /* Takes the tick, if one is due, and sets the timer for the next. Returns whether one was. */
 bool rl_sampler_tick(RlThread *thread);
+/* Brings the next tick forward, for new busy code that may not run for long. */
+void rl_sampler_hurry(RlThread *thread);
 void rl_sampler_flush(RlThread *thread);

@@ -98,7 +98,7 @@ void rl_thread_flush(RlThread *thread)
     if (!thread->sheet)
         return;
     rl_thread_settle(thread);
-    rl_tracer_drain(thread);
+    rl_tracer_flush(thread);
     rl_sampler_flush(thread);
     rl_sheets_flush(thread);
 }

@@ -105,8 +105,10 @@ static inline void simulate(RlThread *thread, const RlProbeMember *member, uint6
 
     for (uint64_t line = first + ((tracer->sampled_set - first) & tracer->set_mask); line <= last;
          line += tracer->set_mask + 1) {
-        if (tracer->set_mask && (line == first || last > first + 1))
+        if (tracer->set_mask && (line == first || last > first + 1)) {
             row_of(thread, member->counter)->seen++;
+            tracer->model.accesses++;
+        }
         if (member->non_temporal)
             rl_cache_evict(&tracer->model, line);
         else if (!rl_cache_is_at_hand(&tracer->model, line, member->writes))
@@ -133,7 +135,8 @@ static void report_progress(RlCacheModel *model)
         rl_session->first_lines += model->first_lines;
     if (model->replaced_lines)
         rl_session->replaced_lines += model->replaced_lines;
-    model->first_lines = model->replaced_lines = 0;
+    rl_session->traced_accesses += model->accesses;
+    model->accesses = model->first_lines = model->replaced_lines = 0;
 }
 
 void rl_tracer_drain(RlThread *thread)
@@ -163,12 +166,19 @@ void rl_tracer_drain(RlThread *thread)
     }
 }
 
+void rl_tracer_flush(RlThread *thread)
+{
+    rl_tracer_drain(thread);
+    /* A thread that slept through the end of its window must not speak for the next. */
+    if (rl_thread_is_tracing(thread) && thread->tracer.window == rl_session->newest_window)
+        report_progress(&thread->tracer.model);
+}
+
 void rl_tracer_tick(RlThread *thread)
 {
     RlTracer *tracer = &thread->tracer;
 
-    rl_tracer_drain(thread);
-    report_progress(&tracer->model);
+    rl_tracer_flush(thread);
     find_shared_levels(tracer);
     if (!tracer->set_mask)
         return;

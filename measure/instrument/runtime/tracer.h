@@ -24,8 +24,10 @@ typedef struct {
 /* For a thread that has just changed to another sheet. */
 void rl_tracer_use_sheet(RlThread *thread);
 
-/* These three do nothing to a thread that is not tracing. */
+/* These do nothing to a thread that is not tracing. */
 void rl_tracer_drain(RlThread *thread);
+/* Also tells the collector how far the window has come. */
+void rl_tracer_flush(RlThread *thread);
 void rl_tracer_tick(RlThread *thread);
 /* For a probe whose addresses depend on masks, vectors or repeats. */
 void rl_tracer_probe(RlThread *thread, const RlProbe *probe);
