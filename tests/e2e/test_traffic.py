@@ -81,11 +81,17 @@ def test_a_stride_of_one_page_thrashes_one_set(mode, line_in_page):
     assert moved["l3"] < 0.02 * 32 * LINE
 
 
-@pytest.mark.parametrize("mode", ["exact"], indirect=True)
 def test_one_function_on_small_and_on_large_data(mode):
     moved = mode.bytes_per_repeat("sweep", "small-and-large", LARGE, 20)
     assert moved["l1"] == pytest.approx(2 * LARGE, abs=64)
     assert moved["dram"] == mode.about(8 * LARGE)
+
+
+@pytest.mark.parametrize("kernel, repeats", [("late-triad", 4), ("triad", 10)],
+                         ids=["after a long set-up", "in a program of 20 ms"])
+def test_a_brief_kernel_is_not_missed(roofline, kernel, repeats):
+    run = roofline.measure(program(), kernel, LARGE, repeats)
+    assert run.function("triad")["bytes"]["dram"] == pytest.approx(32 * LARGE * repeats, rel=0.05)
 
 
 def test_a_spinning_worker_adds_no_bytes_and_no_thread(roofline):

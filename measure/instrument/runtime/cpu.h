@@ -90,4 +90,5 @@ void rl_cpu_restore_flags(RlRegisters *registers, uint64_t saved);
 bool rl_cpu_repeats_downwards(const RlRegisters *registers);
 /* One bit for each active lane of the probe's instruction. */
 uint64_t rl_cpu_active_lanes(const RlProbe *probe);
-void rl_cpu_read_vector(int number, int bytes, void *to);
+enum { RL_MAX_GATHER_LANES = 16 };
+void rl_cpu_read_indices(const RlProbe *gather, int64_t indices[RL_MAX_GATHER_LANES]);

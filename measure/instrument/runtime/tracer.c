@@ -195,18 +195,12 @@ static uint64_t register_value(const RlThread *thread, int number)
 static void simulate_gather(RlThread *thread, const RlProbe *probe, uint64_t base)
 {
     const RlMemoryUse *use = &probe->use;
-    union {
-        int32_t narrow[16];
-        int64_t wide[8];
-    } indices;
+    int64_t indices[RL_MAX_GATHER_LANES];
 
-    rl_cpu_read_vector(use->index, probe->lanes * use->index_bytes, &indices);
-    for (uint64_t lanes = rl_cpu_active_lanes(probe); lanes; lanes &= lanes - 1) {
-        int lane = __builtin_ctzll(lanes);
-        int64_t index = use->index_bytes == 8 ? indices.wide[lane] : indices.narrow[lane];
-
-        simulate(thread, probe->members, base + index * use->scale, use->bytes);
-    }
+    rl_cpu_read_indices(probe, indices);
+    for (uint64_t lanes = rl_cpu_active_lanes(probe); lanes; lanes &= lanes - 1)
+        simulate(thread, probe->members, base + indices[__builtin_ctzll(lanes)] * use->scale,
+                 use->bytes);
 }
 
 static void simulate_repeat(RlThread *thread, const RlProbe *probe, uint64_t end)

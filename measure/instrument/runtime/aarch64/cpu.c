@@ -201,11 +201,19 @@ bool rl_cpu_repeats_downwards(const RlRegisters *registers)
     return false;
 }
 
-void rl_cpu_read_vector(int number, int bytes, void *to)
+void rl_cpu_read_indices(const RlProbe *gather, int64_t indices[RL_MAX_GATHER_LANES])
 {
     const RlRegisters *registers = &rl_thread_current()->registers;
+    const RlMemoryUse *use = &gather->use;
+    const uint8_t *vector = registers->vectors + use->index * registers->scalable_bytes;
 
-    memcpy(to, registers->vectors + number * registers->scalable_bytes, bytes);
+    for (int lane = 0; lane < gather->lanes; lane++) {
+        uint64_t index = 0;
+
+        memcpy(&index, vector + lane * gather->lane_bytes, use->index_bytes);
+        indices[lane] =
+            use->index_bytes == 4 && !use->index_is_unsigned ? (int32_t)index : (int64_t)index;
+    }
 }
 
 uint64_t rl_cpu_active_lanes(const RlProbe *probe)

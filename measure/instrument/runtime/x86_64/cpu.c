@@ -162,7 +162,7 @@ bool rl_cpu_repeats_downwards(const RlRegisters *registers)
 }
 
 /* The narrowest store that will do, so that it exists wherever the instruction does. */
-void rl_cpu_read_vector(int number, int bytes, void *to)
+static void read_vector(int number, int bytes, void *to)
 {
     if (bytes > 32 || number >= 16)
         rl_cpu_store_zmm(number, to);
@@ -170,6 +170,16 @@ void rl_cpu_read_vector(int number, int bytes, void *to)
         rl_cpu_store_ymm(number, to);
     else
         rl_cpu_store_xmm(number, to);
+}
+
+void rl_cpu_read_indices(const RlProbe *gather, int64_t indices[RL_MAX_GATHER_LANES])
+{
+    int32_t narrow[RL_MAX_GATHER_LANES];
+    int bytes = gather->use.index_bytes;
+
+    read_vector(gather->use.index, gather->lanes * bytes, bytes == 8 ? (void *)indices : narrow);
+    for (int lane = 0; bytes == 4 && lane < gather->lanes; lane++)
+        indices[lane] = narrow[lane];
 }
 
 uint64_t rl_cpu_active_lanes(const RlProbe *probe)
@@ -185,7 +195,7 @@ uint64_t rl_cpu_active_lanes(const RlProbe *probe)
     if (probe->lanes * probe->lane_bytes == 8 && probe->lane_bytes == 1)
         rl_cpu_store_mm(probe->mask_register, vector);
     else
-        rl_cpu_read_vector(probe->mask_register, probe->lanes * probe->lane_bytes, vector);
+        read_vector(probe->mask_register, probe->lanes * probe->lane_bytes, vector);
     for (int lane = 0; lane < probe->lanes; lane++)
         lanes |= (uint64_t)(vector[(lane + 1) * probe->lane_bytes - 1] >> 7) << lane;
     return lanes;
