@@ -210,6 +210,20 @@ const char *rl_result_folder_path(const RlResultFolder *folder)
     return folder->path;
 }
 
+typedef struct {
+    const RlRun *run;
+    const char *path;
+    GError *error;
+} Saving;
+
+static void *save_run(void *data)
+{
+    Saving *saving = data;
+
+    rl_run_save(saving->run, saving->path, &saving->error);
+    return NULL;
+}
+
 bool rl_result_folder_write(RlResultFolder *folder, const RlRun *run, GError **error)
 {
     /* The measured command may have removed the folder, or written such a file itself. */
@@ -227,7 +241,16 @@ bool rl_result_folder_write(RlResultFolder *folder, const RlRun *run, GError **e
     }
 
     g_autofree char *path = g_build_filename(folder->path, RUN_FILE, NULL);
-    return rl_run_save(run, path, error) && rl_outputs_write(run, folder->path, error);
+    Saving saving = {run, path};
+    GThread *saver = g_thread_new("save", save_run, &saving);
+    g_autoptr(GError) cause = NULL;
+
+    rl_outputs_write(run, folder->path, &cause);
+    g_thread_join(saver);
+    if (!saving.error && !cause)
+        return true;
+    g_propagate_error(error, saving.error ? saving.error : g_steal_pointer(&cause));
+    return false;
 }
 
 void rl_result_folder_free(RlResultFolder *folder)

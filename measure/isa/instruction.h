@@ -49,6 +49,8 @@ typedef struct {
 
 typedef struct {
     uint8_t length;
+    uint8_t
+        target_bytes; /* if its last bytes are just the signed distance from its end to `target` */
     RlFlow flow;
     uint64_t target; /* of a direct branch, jump or call */
 

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "measure/isa/memo.h"
+
 enum { CHUNK_BYTES = 1 << 18, FIRST_INDEX_SIZE = 1 << 12 };
 
 /* A file with what we need to fill it. */
@@ -15,10 +17,17 @@ typedef struct {
     RlRoutine *last_routine;
 } Shelf;
 
+typedef struct {
+    const RlInstruction *does;
+    int64_t target_distance;
+} Decoded;
+
 struct RlAtlas {
     GPtrArray *files, *routines, *chunks;
     GHashTable *files_by_identity, *routines_by_function, *descriptions;
     size_t chunk_used;
+    RlMemo memo;
+    Decoded remembered[RL_MEMO_PLACES];
 };
 
 static uint32_t hash_bytes(const uint8_t *bytes, size_t count)
@@ -246,11 +255,32 @@ static const RlInstruction *share_description(RlAtlas *atlas, const RlInstructio
     return shared;
 }
 
+static Decoded decode(RlAtlas *atlas, const uint8_t *code, size_t available, uint64_t address)
+{
+    int place = rl_memo_find(&atlas->memo, code, available);
+    RlInstruction does;
+
+    if (place >= 0) {
+        Decoded like = atlas->remembered[place];
+
+        return (Decoded){like.does, rl_memo_target_distance(like.does, like.target_distance, code)};
+    }
+    memset(&does, 0, sizeof does);
+    if (!rl_instruction_decode(code, available, address, &does))
+        return (Decoded){0};
+
+    Decoded decoded = {.target_distance = does.target ? does.target - address : 0};
+    does.target = 0;
+    decoded.does = share_description(atlas, &does);
+    if ((place = rl_memo_add(&atlas->memo, code, available, &does)) >= 0)
+        atlas->remembered[place] = decoded;
+    return decoded;
+}
+
 RlSite *rl_atlas_site(RlAtlas *atlas, RlCodeFile *file, uint64_t address, const uint8_t *code,
                       size_t available)
 {
     Shelf *shelf = (Shelf *)file;
-    RlInstruction does;
 
     for (uint32_t place = first_place(address), number;
          (number = shelf->index[place & (shelf->index_size - 1)]); place++) {
@@ -260,18 +290,17 @@ RlSite *rl_atlas_site(RlAtlas *atlas, RlCodeFile *file, uint64_t address, const 
             site->fingerprint == hash_bytes(code, site->does->length))
             return site;
     }
-    memset(&does, 0, sizeof does);
-    if (!rl_instruction_decode(code, available, address, &does))
+    Decoded decoded = decode(atlas, code, available, address);
+    if (!decoded.does)
         return NULL;
 
     RlSite *site = rl_atlas_allocate(atlas, sizeof *site);
     site->address = address;
-    site->target_distance = does.target ? does.target - address : 0;
-    does.target = 0;
-    site->does = share_description(atlas, &does);
-    site->fingerprint = hash_bytes(code, does.length);
+    site->target_distance = decoded.target_distance;
+    site->does = decoded.does;
+    site->fingerprint = hash_bytes(code, site->does->length);
     site->routine = routine_at(atlas, shelf, address);
-    site->routine->spins |= does.spin_hint;
+    site->routine->spins |= site->does->spin_hint;
     shelve(shelf, site);
     return site;
 }

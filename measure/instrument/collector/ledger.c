@@ -1,5 +1,8 @@
 #include "measure/instrument/collector/ledger.h"
 
+/* Decoding is quicker where it may look past an instruction's end. */
+enum { READ_AHEAD_BYTES = 16 };
+
 struct RlLedger {
     int references;
     RlAtlas *atlas;
@@ -115,10 +118,10 @@ static bool find_sites(RlLedger *ledger, const RlFragmentRecord *record, Parts p
             return false;
         counts[index] = 0;
         for (size_t offset = 0; offset < block->length; counts[index]++) {
-            RlSite *site =
-                rl_atlas_site(ledger->atlas, mapping->file, block->address + mapping->bias + offset,
-                              parts.code + offset, block->length - offset);
-            if (!site)
+            RlSite *site = rl_atlas_site(
+                ledger->atlas, mapping->file, block->address + mapping->bias + offset,
+                parts.code + offset, parts.end + READ_AHEAD_BYTES - parts.code - offset);
+            if (!site || offset + site->does->length > block->length)
                 return false;
             g_ptr_array_add(sites, site);
             offset += site->does->length;
@@ -231,7 +234,7 @@ bool rl_ledger_read(RlLedger *ledger, const RlImage *image, uint64_t slot_bytes)
         return false;
 
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
-    g_autofree RlRecord *record = g_malloc(RL_MAX_RECORD_BYTES);
+    g_autofree RlRecord *record = g_malloc(RL_MAX_RECORD_BYTES + READ_AHEAD_BYTES);
     while (ledger->read_bytes < end) {
         const RlRecord *shared = (const RlRecord *)((const char *)image->log + ledger->read_bytes);
         RlRecord head = *shared;
@@ -241,6 +244,7 @@ bool rl_ledger_read(RlLedger *ledger, const RlImage *image, uint64_t slot_bytes)
             return false;
         /* A copy, so that it cannot change between the checks and the use. */
         memcpy(record, shared, head.bytes);
+        memset((char *)record + head.bytes, 0, READ_AHEAD_BYTES);
         *record = head;
         if (!(head.kind == RL_RECORD_MAPPING
                   ? read_mapping(ledger, (const RlMappingRecord *)record, image->pid)

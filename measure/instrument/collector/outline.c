@@ -2,6 +2,7 @@
 
 #include "measure/instrument/collector/waiting.h"
 
+enum { MOST_HELPERS = 3, FUNCTIONS_WORTH_A_THREAD = 1000 };
 enum { MAX_SPIN_LOOP_INSTRUCTIONS = 40, ARITHMETIC_WORTH_LINES = 10000000 };
 
 /* Reading a system library's debug information can take 50 ms, so cold code there goes without. */
@@ -178,6 +179,32 @@ static void find_waiting(RlOutline *outline)
         outline->loop_waits[loop] &= sizes[loop] < MAX_SPIN_LOOP_INSTRUCTIONS;
 }
 
+typedef struct {
+    const GPtrArray *list;
+    _Atomic guint next;
+} Workload;
+
+/* A module serves one thread at a time, so each takes a whole file's functions. */
+static void *shape_outlines(void *data)
+{
+    Workload *workload = data;
+    RlOutline **outlines = (RlOutline **)workload->list->pdata;
+
+    for (guint first = workload->next, end; first < workload->list->len; first = workload->next) {
+        for (end = first;
+             end < workload->list->len && outlines[end]->file == outlines[first]->file;)
+            end++;
+        if (!atomic_compare_exchange_strong(&workload->next, &first, end))
+            continue;
+        for (; first < end; first++) {
+            g_ptr_array_sort(outlines[first]->sites, by_address);
+            find_loops(outlines[first]);
+            find_waiting(outlines[first]);
+        }
+    }
+    return NULL;
+}
+
 GHashTable *rl_outlines_build(RlAtlas *atlas, GPtrArray *list)
 {
     GHashTable *outlines = g_hash_table_new_full(NULL, NULL, NULL, free_outline);
@@ -185,13 +212,15 @@ GHashTable *rl_outlines_build(RlAtlas *atlas, GPtrArray *list)
 
     for (guint i = 0; i < files->len; i++)
         group_sites(files->pdata[i], outlines, list);
-    for (guint i = 0; i < list->len; i++) {
-        RlOutline *outline = list->pdata[i];
-
-        g_ptr_array_sort(outline->sites, by_address);
-        find_loops(outline);
-        find_waiting(outline);
-    }
+    Workload workload = {list};
+    GThread *helpers[MOST_HELPERS];
+    guint helper_count =
+        MIN(MIN(g_get_num_processors() - 1, list->len / FUNCTIONS_WORTH_A_THREAD), MOST_HELPERS);
+    for (guint i = 0; i < helper_count; i++)
+        helpers[i] = g_thread_new("loops", shape_outlines, &workload);
+    shape_outlines(&workload);
+    while (helper_count)
+        g_thread_join(helpers[--helper_count]);
     rl_waiting_find_in_mpi(outlines, list);
     return outlines;
 }

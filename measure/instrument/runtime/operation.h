@@ -40,6 +40,7 @@ typedef struct {
     uint8_t step_bits;
     int32_t step;
 
+    bool movable; /* the same bytes elsewhere would differ only in a target that they end with */
     uint8_t marker;
     int8_t marker_register; /* points to the region's name */
 

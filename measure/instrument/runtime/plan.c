@@ -1,7 +1,10 @@
 #include "measure/instrument/runtime/plan.h"
 
+#include <string.h>
+
 #include "measure/instrument/runtime/back_end.h"
 #include "measure/instrument/runtime/hooks.h"
+#include "measure/isa/memo.h"
 
 enum { LOOK_AHEAD_OPERATIONS = 12 };
 
@@ -17,12 +20,39 @@ RlPlan *rl_plan_begin(RlTier tier, const RlMapping *mapping)
     return &plan;
 }
 
+static void copy_to(const RlOperation *like, uint64_t address, RlOperation *operation)
+{
+    const uint8_t *code = (const uint8_t *)address;
+
+    memcpy(operation, like, sizeof *operation);
+    operation->address = address;
+    if (!like->does.target)
+        return;
+    memcpy(operation->encoding.bytes, code, like->does.length);
+    operation->does.target = address + rl_memo_target_distance(&like->does, 0, code);
+}
+
 static bool decode(const RlPlan *plan, uint64_t address, RlOperation *operation)
 {
+    static RlMemo memo;
+    static RlOperation remembered[RL_MEMO_PLACES];
     const RlMapping *mapping = plan->mapping;
+    const uint8_t *code = (const uint8_t *)address;
 
-    return address >= mapping->start && address < mapping->end &&
-           rl_operation_decode(address, mapping->readable_end - address, operation);
+    if (address < mapping->start || address >= mapping->end)
+        return false;
+    size_t available = mapping->readable_end - address;
+    int place = mapping->changeable ? -1 : rl_memo_find(&memo, code, available);
+    if (place >= 0) {
+        copy_to(&remembered[place], address, operation);
+        return true;
+    }
+    if (!rl_operation_decode(address, available, operation))
+        return false;
+    if (!mapping->changeable && operation->movable &&
+        (place = rl_memo_add(&memo, code, available, &operation->does)) >= 0)
+        memcpy(&remembered[place], operation, sizeof *operation);
+    return true;
 }
 
 /* Code that rewrites itself may change the very next instruction. */

@@ -46,8 +46,10 @@ void rl_instruction_describe(const ZydisDecodedInstruction *decoded,
         .flow = flow_of(decoded, operands),
         .spin_hint = is_spin_hint(decoded->mnemonic),
     };
-    if (decoded->raw.imm[0].is_relative)
+    if (decoded->raw.imm[0].is_relative) {
         instruction->target = address + decoded->length + decoded->raw.imm[0].value.u;
+        instruction->target_bytes = decoded->raw.imm[0].size / 8;
+    }
     rl_describe_arithmetic(decoded, operands, instruction);
     rl_describe_accesses(decoded, operands, instruction, accesses ? accesses : &unwanted);
 }

@@ -265,5 +265,6 @@ bool rl_operation_decode(uint64_t address, size_t available, RlOperation *operat
     describe_step(&decoded, operands, operation);
     describe_uses(&accesses, operation);
     describe_encoding(&decoded, operation);
+    operation->movable = !operation->encoding.relative;
     return can_translate(&decoded, operation);
 }
