@@ -99,7 +99,7 @@ typedef struct {
     _Atomic RlSchedule schedule;
     _Atomic uint32_t closed;      /* the collector has finished: what still runs goes on natively */
     _Atomic uint32_t doorbell;    /* a futex that wakes the collector */
-    _Atomic uint32_t wants_trace; /* ticks that found busy code which was never traced */
+    _Atomic uint32_t wants_trace; /* ticks that found busy arithmetic which was never traced */
     _Atomic uint32_t next_thread;
     _Atomic uint64_t heartbeat_ns; /* when the collector last ran */
 

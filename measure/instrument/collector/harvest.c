@@ -321,7 +321,9 @@ static void book_stints(Harvest *harvest, guint first_moment)
             traced_ns += routine->fresh.user_ns;
             counting_ns += expected_ns;
         }
-        scheduler->wanted |= rl_stints_add(routine, harvest->period, harvest->user_ns,
+        /* While much new code is being met, a window would mostly translate it all again. */
+        scheduler->wanted |= (harvest->overhead_ns < harvest->user_ns / 4) &
+                             rl_stints_add(routine, harvest->period, harvest->user_ns,
                                            outcome.settled || outcome.overflowed);
         routine->listed = false;
     }

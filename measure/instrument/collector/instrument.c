@@ -249,10 +249,10 @@ void rl_instrument_finish(RlInstrument *instrument, const RlOutcome *outcome, Rl
         run->resident_bytes = (RlCount){RL_ORIGIN_SAMPLED, (int64_t)collection->resident_bytes};
     if (collection->segment.exact)
         rl_run_say(run->notes,
-                   "Every access went through a model of the caches, so times are not known.");
-    else
+                   "every access went through a model of the caches, so times are not known");
+    else if (collection->scheduler.outcomes->len)
         rl_run_say(run->notes,
-                   "Bytes below L1 come from a model of 1 in %u cache sets, in %u tracing windows.",
+                   "bytes below L1 come from a model of 1 in %u cache sets, for %.0f%% of the run",
                    1U << collection->segment.hierarchy.sampling_shift,
-                   collection->scheduler.outcomes->len);
+                   100 * rl_scheduler_traced_share(&collection->scheduler));
 }

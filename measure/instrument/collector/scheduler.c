@@ -217,3 +217,10 @@ void rl_scheduler_want_sets(RlScheduler *scheduler, uint64_t sets, double execut
         scheduler->set_demand[__builtin_ctzll(sets)] += executions;
     scheduler->wanted |= executions > EXECUTIONS_WORTH_A_WINDOW;
 }
+
+double rl_scheduler_traced_share(const RlScheduler *scheduler)
+{
+    double open_ns = scheduler->schedule.window ? scheduler->working_ns : 0;
+
+    return (scheduler->traced_ns + open_ns) / (rl_now_ns() - scheduler->segment->start_ns);
+}

@@ -43,6 +43,8 @@ uint64_t rl_scheduler_step(RlScheduler *scheduler, uint64_t now_ns, double resid
 uint32_t rl_scheduler_period(const RlScheduler *scheduler, RlSchedule schedule);
 RlWindowOutcome rl_scheduler_outcome(RlScheduler *scheduler, uint16_t window);
 
+double rl_scheduler_traced_share(const RlScheduler *scheduler);
+
 /* What reading the sheets has shown. `traced_ns` would have been `counting_ns` outside a window. */
 void rl_scheduler_note_slowdown(RlScheduler *scheduler, double traced_ns, double system_ns,
                                 double counting_ns);

@@ -45,7 +45,8 @@ typedef struct {
     uint8_t marker;
     int8_t marker_register;
     uint8_t promotions;
-    bool checked; /* it compares its original bytes before each run */
+    bool computes; /* it has floating-point arithmetic */
+    bool checked;  /* it compares its original bytes before each run */
     /* Hot blocks: the extent of their fragment, and the register that counts their loop. */
     uint16_t fragment_index, fragment_blocks;
     int8_t loop_register;

@@ -33,8 +33,9 @@ static inline __attribute__((always_inline)) void resume_at(RlThread *thread, ui
 
 static void ask_for_trace(RlThread *thread, const RlBlock *block)
 {
-    if (block->tier == RL_TIER_COLD &&
-        thread->sheet->counters[block->counter] < EXECUTIONS_WORTH_TRACING)
+    /* Other code can wait until the collector sees that it is busy. */
+    if (!block->computes || (block->tier == RL_TIER_COLD &&
+                             thread->sheet->counters[block->counter] < EXECUTIONS_WORTH_TRACING))
         return;
     rl_lock(&rl_code.lock);
     uint32_t traced = rl_code_entry(block->address, true, false);

@@ -73,6 +73,9 @@ static void keep_block(int index)
         .fragment_index = index,
         .fragment_blocks = plan->block_count,
     };
+    for (const RlOperation *at = block->operations; at <= last; at++)
+        kept(index)->computes |=
+            at->does.arithmetic[0].flops.each || at->does.arithmetic[0].flops.per_unit;
     rl_code.first_extras[id_of(index)] = rl_emitter.first_extra;
 }
 

@@ -6,20 +6,22 @@
 #include "measure/instrument/runtime/probe.h"
 #include "measure/instrument/runtime/process.h"
 
+enum { MOST_BLOCKS_AT_ONCE = 8 };
+
 typedef struct {
     uint32_t entry;
     const RlMapping *mapping;
 } Request;
 
-static void translate_block(void *data)
+/* Returns the block, or NULL if it cannot be translated. */
+static const RlPlannedBlock *translate_block(const Request *request)
 {
-    const Request *request = data;
     bool traced = rl_code.entries[request->entry].traced;
     RlPlan *plan = rl_plan_begin(traced ? RL_TIER_TRACED : RL_TIER_COLD, request->mapping);
     RlPlannedBlock *block = rl_plan_add_block(plan, request->entry, UINT64_MAX);
 
     if (!block)
-        return;
+        return NULL;
     block->counter = rl_plan_new_counter();
     /* The collector can deduce how a forward branch went, but not how often a loop was left. */
     if (block->fall.exists && block->taken.exists && block->taken.address < block->fall.address) {
@@ -28,6 +30,26 @@ static void translate_block(void *data)
     }
     rl_plan_find_live_flags(plan);
     rl_plan_lay_out(plan);
+    return block;
+}
+
+/* Calls nearly always return, so what follows them is done now, and lies right behind them. */
+static void translate_through_calls(void *data)
+{
+    Request request = *(const Request *)data;
+    bool traced = rl_code.entries[request.entry].traced;
+
+    for (int count = 0; count < MOST_BLOCKS_AT_ONCE && (!count || rl_translations_have_room());
+         count++) {
+        const RlPlannedBlock *block = translate_block(&request);
+        RlFlow flow = block ? rl_planned_last(block)->does.flow : RL_FLOW_TRAP;
+
+        if ((flow != RL_FLOW_CALL && flow != RL_FLOW_CALL_INDIRECT) || request.mapping->changeable)
+            return;
+        request.entry = rl_code_entry(block->fall.address, traced, true);
+        if (rl_code_is_translated(&rl_code.entries[request.entry]))
+            return;
+    }
 }
 
 bool rl_translations_have_room(void)
@@ -46,7 +68,7 @@ static RlNoticeKind translate_entry(RlThread *thread, uint32_t entry)
         rl_signals_raise_fetch_fault(thread, address, mapped);
         return RL_NOTICE_NONE;
     }
-    rl_cpu_call_library(translate_block, &request);
+    rl_cpu_call_library(translate_through_calls, &request);
     return rl_code_is_translated(&rl_code.entries[entry]) ? RL_NOTICE_NONE : RL_NOTICE_UNSUPPORTED;
 }
 
