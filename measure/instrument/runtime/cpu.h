@@ -92,3 +92,5 @@ bool rl_cpu_repeats_downwards(const RlRegisters *registers);
 uint64_t rl_cpu_active_lanes(const RlProbe *probe);
 enum { RL_MAX_GATHER_LANES = 16 };
 void rl_cpu_read_indices(const RlProbe *gather, int64_t indices[RL_MAX_GATHER_LANES]);
+/* The counted units that an interrupted instruction has yet to do, from RL_SCRATCH_LAST_UNITS. */
+uint64_t rl_cpu_units_left(uint64_t last_units);
