@@ -10,6 +10,7 @@
 #include "measure/counters/encoding.h"
 #include "measure/counters/figures.h"
 #include "measure/counters/packing.h"
+#include "measure/counters/regions.h"
 #include "measure/counters/sampler.h"
 
 struct RlCounters {
@@ -19,6 +20,8 @@ struct RlCounters {
     GError *sampler_error;
     RlTally *start, *whole_run;
     RlProfile *profile;
+    RlListener *listener;
+    RlCountedRegions *regions;
 };
 
 /* Commas part names, as in perf; libpfm4 would read the first and drop the rest. */
@@ -51,6 +54,8 @@ void rl_counters_free(RlCounters *counters)
 {
     if (!counters)
         return;
+    rl_listener_free(counters->listener);
+    rl_counted_regions_free(counters->regions);
     if (counters->sampler)
         rl_profile_free(rl_sampler_finish(counters->sampler));
     g_clear_error(&counters->sampler_error);
@@ -78,6 +83,21 @@ bool rl_counters_trust(RlCounters *counters, const GArray *checks, GError **erro
                    obstacle.cause, obstacle.fix);
 }
 
+const char *rl_counters_listen(RlCounters *counters, bool alone, RlRun *run)
+{
+    g_autoptr(GError) error = NULL;
+    bool useful = alone;
+
+    for (guint i = 0; i < counters->plan->formulas->len; i++) {
+        RlQuantity quantity = rl_pmu_plan_formula(counters->plan, i)->quantity;
+
+        useful |= quantity == RL_QUANTITY_UNCORE || quantity == RL_QUANTITY_NAMED;
+    }
+    if (useful && !counters->listener && !(counters->listener = rl_listener_new(&error)))
+        rl_run_say(run->warnings, "counters are not read for regions: %s", error->message);
+    return counters->listener ? rl_listener_address(counters->listener) : NULL;
+}
+
 /* Sampling takes a descriptor for each event and CPU. The child keeps the limit that it has. */
 static void allow_more_files(void)
 {
@@ -99,6 +119,9 @@ bool rl_counters_attach(RlCounters *counters, pid_t pid, bool sample, GError **e
     if (sample)
         counters->sampler = rl_sampler_start(counters->plan, pid, &counters->sampler_error);
     counters->start = rl_counters_read(counters);
+    counters->regions = rl_counted_regions_new(counters->counting);
+    if (counters->listener)
+        rl_listener_start(counters->listener, rl_counted_regions_mark, counters->regions);
     return true;
 }
 
@@ -112,6 +135,8 @@ void rl_counters_stop(RlCounters *counters)
     g_autoptr(RlTally) end = rl_counters_read(counters);
 
     g_assert(!counters->whole_run);
+    g_clear_pointer(&counters->listener, rl_listener_free);
+    rl_counted_regions_stop(counters->regions);
     rl_tally_add_interval(&counters->whole_run, counters->start, end);
     if (counters->sampler)
         counters->profile = rl_sampler_finish(g_steal_pointer(&counters->sampler));
@@ -170,6 +195,7 @@ void rl_counters_fill(RlCounters *counters, const RlOutcome *outcome, RlRun *run
     run->engine = RL_ENGINE_COUNTERS;
     run->program = count_program(counters, outcome, name);
     rl_caveats_of_counting(counters->plan, totals, run->program, true, run);
+    rl_counted_regions_fill(counters->regions, counters, run);
     if (counters->sampler_error)
         rl_run_say(run->warnings, "there are no functions or loops, since sampling failed: %s",
                    counters->sampler_error->message);
@@ -202,4 +228,5 @@ void rl_counters_merge(RlCounters *counters, RlRun *run)
         rl_run_say(run->notes, "Named events include the instrument engine's own work; "
                                "'--engine counters' gives the program's alone, by function.");
     rl_counters_merge_scope(counters, counters->whole_run, run->program);
+    rl_counted_regions_merge(counters->regions, counters, run);
 }

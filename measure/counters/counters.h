@@ -23,6 +23,11 @@ struct RlPmuPlan *rl_counters_plan(RlCounters *counters);
  * even a named event, fails with RL_ERROR_UNSUPPORTED: one line of cause, then the fix. */
 bool rl_counters_trust(RlCounters *counters, const GArray *checks, GError **error);
 
+/* For regions; call it before the child is forked. Returns the value of RL_MARKERS_VARIABLE, or
+ * NULL with a warning in `run`. Beside the instrument engine (not `alone`), it is also NULL where
+ * the counters have nothing to add to a region. */
+const char *rl_counters_listen(RlCounters *counters, bool alone, RlRun *run);
+
 /* `pid` is a held child; release it straight afterwards. With `sample`, which rl_counters_fill
  * needs for functions and loops, a thread of ours collects samples until rl_counters_stop. */
 bool rl_counters_attach(RlCounters *counters, pid_t pid, bool sample, GError **error);
@@ -30,11 +35,12 @@ bool rl_counters_attach(RlCounters *counters, pid_t pid, bool sample, GError **e
 /* Call as soon as the child has ended: the memory controllers go on counting our own work. */
 void rl_counters_stop(RlCounters *counters);
 
-/* Sets the program, functions, loops, warnings and notes of a run that has none yet. */
+/* Sets the program, regions, functions, loops, warnings and notes of a run that has none yet. */
 void rl_counters_fill(RlCounters *counters, const RlOutcome *outcome, RlRun *run);
 
-/* Adds to a run that the instrument engine filled, and makes its engine RL_ENGINE_BOTH: the
- * program's DRAM bytes and named events, and a warning where the two engines disagree. */
+/* Adds to a run that the instrument engine filled, and makes its engine RL_ENGINE_BOTH: DRAM
+ * bytes and named events for the program and its regions, and a warning where the two engines
+ * disagree. */
 void rl_counters_merge(RlCounters *counters, RlRun *run);
 
 /* Raw totals of the whole process tree, for a part of the run such as a region. */

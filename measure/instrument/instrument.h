@@ -13,6 +13,7 @@ typedef struct {
     double clock_ghz;      /* NAN if not known */
     bool exact_traffic;    /* simulate every access; times are then not known */
     char **region_symbols; /* patterns of the functions whose calls are regions; may be NULL */
+    const char *listener;  /* from rl_counters_listen, to be told of regions; may be NULL */
 } RlInstrumentOptions;
 
 /* Whether the engine can work here; the error has the cause and the fix. */

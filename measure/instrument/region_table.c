@@ -4,7 +4,8 @@
 
 static uint32_t overflow(RlRegionTable *table)
 {
-    table->overflowed = true;
+    if (!table->overflowed)
+        table->overflowed = true;
     return 0;
 }
 
@@ -53,10 +54,13 @@ uint32_t rl_region_context(RlRegionTable *table, uint32_t parent, uint32_t name)
 
         if (slot == 0)
             continue;
-        if (!found && table->context_count++ >= RL_MAX_CONTEXTS)
+        if (!found && table->context_count >= RL_MAX_CONTEXTS)
             break;
-        if ((!found && atomic_compare_exchange_strong(&table->contexts[slot], &found, key)) ||
-            found == key)
+        if (!found && atomic_compare_exchange_strong(&table->contexts[slot], &found, key)) {
+            table->context_count++;
+            return slot;
+        }
+        if (found == key)
             return slot;
     }
     return overflow(table);

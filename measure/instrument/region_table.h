@@ -8,11 +8,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "measure/markers.h"
+
 enum {
-    RL_MAX_REGION_NAMES = 4096,
-    RL_MAX_REGION_NAME_BYTES = 4095,
-    RL_MAX_CONTEXTS = 16384,
-    RL_MAX_OPEN_REGIONS = 64,
     RL_REGION_NAME_SLOTS = 2 * RL_MAX_REGION_NAMES,
     RL_CONTEXT_SLOTS = 2 * RL_MAX_CONTEXTS,
     RL_REGION_TEXT_BYTES = 1 << 21,
@@ -25,18 +23,21 @@ enum {
     RL_REGION_PER_THREAD = 1, /* workers enter it themselves, so it does not take them in */
     RL_REGION_STRAY_END = 2,
     RL_REGION_MISSING_END = 4,
+    RL_REGION_DECLINED = 8,    /* the listener wants to hear of it no more */
+    RL_REGION_INCOMPLETE = 16, /* some of its calls were past a limit */
 };
 
 typedef struct {
     _Atomic uint32_t text; /* 1 + its offset; 0 in an empty slot */
     _Atomic uint32_t flags;
-    _Atomic uint64_t recursions; /* entries while it was open already */
+    _Atomic uint64_t other_entries; /* that no sheet of its own counts */
 } RlRegionName;
 
 /* Names and contexts are numbered by their slots; slot 0 of each is never used. */
 typedef struct {
     _Atomic uint32_t name_count, context_count, text_bytes;
     _Atomic uint32_t overflowed; /* some region was left out */
+    char listener[16];           /* where to send markers as roofline.h does, or "" */
     RlRegionName names[RL_REGION_NAME_SLOTS];
     _Atomic uint32_t contexts[RL_CONTEXT_SLOTS]; /* the parent << 16 | the name */
     char text[RL_REGION_TEXT_BYTES];

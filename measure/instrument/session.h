@@ -128,7 +128,11 @@ typedef enum {
 typedef enum {
     RL_HOOK_NONE,
     RL_HOOK_RETURN,   /* hooked calls may have ended here */
+    RL_HOOK_LANDING,  /* the same, where an exception or longjmp comes down */
+    RL_HOOK_CATCHER,  /* a function that returns to such a place */
+    RL_HOOK_RESOLVER, /* returns the address of a function whose calls are regions */
     RL_HOOK_FUNCTION, /* each call is a region */
+    RL_HOOK_PART,     /* the same, unless it only continues that function */
     RL_HOOK_BEGIN,    /* a marker function, with the region's name as its first argument */
     RL_HOOK_END,
 } RlHookKind;

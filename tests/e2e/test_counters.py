@@ -193,7 +193,8 @@ def test_program_sees_its_own_files_limits_and_environment(shared, papi_events):
     command = ("sh", "-c", "ls /proc/$$/fd; ulimit -Sn; env; "
                "grep -E 'Cpus_allowed|Sig(Blk|Ign)' /proc/self/status")
     run = count(shared, *command, options=("--event", "ADDED"), env=papi_events)
-    assert run.stdout == shared.native(*command, env=papi_events).stdout
+    assert re.sub(r"(?m)^ROOFLINE_MARKERS=.*\n", "", run.stdout) == \
+        shared.native(*command, env=papi_events).stdout
 
 
 @pytest.mark.parametrize("engine", ["auto", "counters"])

@@ -58,6 +58,8 @@ RlInstrument *rl_instrument_new(const RlInstrumentOptions *options, GError **err
         return NULL;
     g_strlcpy(collection->segment.session->runtime_path, instrument->runtime_path, RL_PATH_BYTES);
     collection->segment.session->hooks_everywhere = options->region_symbols != NULL;
+    g_strlcpy(collection->segment.session->regions.listener, options->listener ?: "",
+              sizeof collection->segment.session->regions.listener);
     collection->region_symbols = options->region_symbols;
     collection->matched_symbols = g_hash_table_new(NULL, NULL);
     collection->atlas = rl_atlas_new();

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "measure/marker_warnings.h"
+
 enum { MAX_PATH = 1024 };
 
 /* What is left of a marker's cost once our estimate of it is taken off. */
@@ -50,7 +52,7 @@ static Region *region_named(RlRegionAccounts *regions, uint32_t name)
         RlScope *scope = rl_scope_new(RL_SCOPE_REGION, text);
 
         scope->self = rl_scope_new(RL_SCOPE_REGION, text);
-        scope->calls = rl_counted(regions->table->names[name].recursions & INT64_MAX >> 8);
+        scope->calls = rl_counted(regions->table->names[name].other_entries & INT64_MAX >> 8);
         region->whole.account = rl_account_of(scope);
         region->self.account = rl_account_of(scope->self);
         g_ptr_array_add(regions->run->regions, scope);
@@ -80,7 +82,7 @@ static const GArray *members_of(RlRegionAccounts *regions, uint32_t context)
         uint32_t name = rl_context_name(table, context);
 
         own &= name != RL_BORROWED;
-        if (name >= RL_REGION_NAME_SLOTS ||
+        if (name >= RL_REGION_NAME_SLOTS || (table->names[name].flags & RL_REGION_INCOMPLETE) ||
             (!own && (table->names[name].flags & RL_REGION_PER_THREAD)))
             continue;
         Region *region = region_named(regions, name);
@@ -95,13 +97,15 @@ static const GArray *members_of(RlRegionAccounts *regions, uint32_t context)
 static void add_marked_time(RlRegionAccounts *regions, uint32_t context, const RlContextTime *time)
 {
     const GArray *members = members_of(regions, context);
+    uint32_t name = rl_context_name(regions->table, context);
+    bool is_listed = name < RL_REGION_NAME_SLOTS && regions->regions[name];
 
     for (guint i = 0; i < members->len; i++) {
         const Member *member = &g_array_index(members, Member, i);
 
         if (member->own)
             rl_context_time_add(&member->part->marked, time);
-        if (member->own && i == 1)
+        if (member->own && i == 1 && is_listed)
             member->part->account.scope->calls.value += time->entries;
     }
 }
@@ -112,23 +116,13 @@ static void warn_of_markers(const RlRegionTable *table, RlRun *run)
         uint32_t flags = table->names[name].flags;
         g_autofree char *text = flags ? text_of(table, name) : NULL;
 
-        if ((flags & RL_REGION_STRAY_END) && !table->overflowed)
-            rl_run_say(run->warnings,
-                       "region '%s' was ended where it was not open; that end was ignored\n"
-                       "  fix: begin and end it in the same thread, with the same name",
-                       text);
+        if ((flags & RL_REGION_STRAY_END) && !(flags & RL_REGION_INCOMPLETE))
+            rl_warn_of_stray_end(run, text);
         if (flags & RL_REGION_MISSING_END)
-            rl_run_say(run->warnings,
-                       "region '%s' was never ended, so it lasts until its thread did\n"
-                       "  fix: end it on every path, with the same name",
-                       text);
+            rl_warn_of_missing_end(run, text);
     }
     if (table->overflowed)
-        rl_run_say(run->warnings,
-                   "some regions were left out: the limits are %d names of up to %d bytes, "
-                   "%d ways to nest them, and %d open at once\n  fix: use fewer names",
-                   RL_MAX_REGION_NAMES, RL_MAX_REGION_NAME_BYTES, RL_MAX_CONTEXTS,
-                   RL_MAX_OPEN_REGIONS);
+        rl_warn_of_region_limits(run);
 }
 
 static int by_first_entry(const void *first, const void *second, void *data)

@@ -14,8 +14,10 @@ static const struct {
     {"likwid_markerStopRegion", RL_HOOK_END},
     {"PAPI_hl_region_begin", RL_HOOK_BEGIN},
     {"PAPI_hl_region_end", RL_HOOK_END},
-    /* Where a region that an exception has left is noticed first. */
-    {"__cxa_begin_catch", RL_HOOK_RETURN},
+    {"__cxa_begin_catch", RL_HOOK_CATCHER},
+    {"setjmp", RL_HOOK_CATCHER},
+    {"_setjmp", RL_HOOK_CATCHER},
+    {"__sigsetjmp", RL_HOOK_CATCHER},
 };
 
 typedef struct {
@@ -28,24 +30,30 @@ typedef struct {
 /* Returns whether the pattern names any function in the mapping. */
 static bool add_hooks(Answer *answer, const char *pattern, RlHookKind kind)
 {
+    static const RlHookKind kinds[] = {[RL_ENTRY_WHOLE] = RL_HOOK_FUNCTION,
+                                       [RL_ENTRY_PART] = RL_HOOK_PART,
+                                       [RL_ENTRY_RESOLVER] = RL_HOOK_RESOLVER};
     RlRegionTable *table = &answer->collection->segment.session->regions;
-    g_autoptr(GPtrArray) functions =
-        rl_module_functions_matching(answer->range.file->module, pattern);
+    g_autoptr(GArray) matches = rl_module_functions_matching(answer->range.file->module, pattern);
 
-    for (guint i = 0; i < functions->len; i++) {
-        const RlFunction *function = functions->pdata[i];
-        RlHook hook = {function->entry - answer->range.bias, .kind = kind};
+    for (guint i = 0; i < matches->len; i++) {
+        const RlMatch *match = &g_array_index(matches, RlMatch, i);
+        RlHook hook = {match->address - answer->range.bias, .kind = kind};
 
-        if (hook.address < answer->range.start || hook.address >= answer->range.end)
+        if (hook.address < answer->range.start || hook.address >= answer->range.end ||
+            (kind != RL_HOOK_FUNCTION && match->kind != RL_ENTRY_WHOLE))
             continue;
-        if (kind == RL_HOOK_FUNCTION)
-            hook.name = rl_region_name(table, function->name);
+        if (kind == RL_HOOK_FUNCTION) {
+            g_autofree char *name = g_strndup(match->name, RL_MAX_REGION_NAME_BYTES);
+
+            hook = (RlHook){hook.address, rl_region_name(table, name), kinds[match->kind]};
+        }
         if (answer->count == RL_MAX_HOOKS_PER_MAPPING)
             table->overflowed = true;
         else if (kind != RL_HOOK_FUNCTION || hook.name)
             answer->image->hooks[answer->count++] = hook;
     }
-    return functions->len > 0;
+    return matches->len > 0;
 }
 
 void rl_symbol_regions_answer(RlCollection *collection, const RlLedger *ledger, RlImage *image,
@@ -53,8 +61,10 @@ void rl_symbol_regions_answer(RlCollection *collection, const RlLedger *ledger, 
 {
     Answer answer = {collection, image, rl_ledger_last_mapping(ledger)};
 
-    for (size_t i = 0; answer.range.file && i < G_N_ELEMENTS(known_functions); i++)
-        add_hooks(&answer, known_functions[i].symbol, known_functions[i].kind);
+    for (size_t i = 0; answer.range.file && i < G_N_ELEMENTS(known_functions); i++) {
+        if (collection->region_symbols || known_functions[i].kind != RL_HOOK_CATCHER)
+            add_hooks(&answer, known_functions[i].symbol, known_functions[i].kind);
+    }
     for (char **pattern = collection->region_symbols; answer.range.file && pattern && *pattern;
          pattern++) {
         if (add_hooks(&answer, *pattern, RL_HOOK_FUNCTION))

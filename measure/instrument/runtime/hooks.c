@@ -1,13 +1,14 @@
 #include "measure/instrument/runtime/hooks.h"
 
 #include <linux/futex.h>
-#include <string.h>
 #include <time.h>
 
+#include "measure/instrument/runtime/foreign_markers.h"
 #include "measure/instrument/runtime/image.h"
 #include "measure/instrument/runtime/thread.h"
 
-enum { HOOK_PLACES = 1 << 16, ANSWER_WAITS = 600, ANSWER_WAIT_NS = 100000000 };
+enum { HOOK_PLACES = 1 << 16, MAX_CALLS = 1 << 18 };
+enum { ANSWER_WAITS = 600, ANSWER_WAIT_NS = 100000000 };
 
 /* With open addressing. Threads read it without the lock, so one that is gone stays, with no kind.
  */
@@ -50,15 +51,6 @@ void rl_hooks_forget(uint64_t start, uint64_t end)
     }
 }
 
-static bool contains(const char *text, const char *part)
-{
-    for (; *text; text++) {
-        if (strncmp(text, part, strlen(part)) == 0)
-            return true;
-    }
-    return false;
-}
-
 static void ask_collector(void)
 {
     uint32_t question = ++rl_image->hooks_asked;
@@ -78,28 +70,45 @@ const RlMapping *rl_hooks_mapping_at(uint64_t address, bool *mapped)
     const RlMapping *mapping = rl_mapping_at(address, mapped);
 
     if (mapping && record != rl_image_next_record() && record->path[0] == '/' &&
-        (rl_session->hooks_everywhere || contains(record->path, "/liblikwid") ||
-         contains(record->path, "/libpapi")))
+        (rl_session->hooks_everywhere || rl_file_may_define_markers(record->path)))
         ask_collector();
     return mapping;
 }
 
-static void finish_call(RlThread *thread, const RlHookedCall *call)
+static void hook_running_code(RlHook hook)
 {
-    if (call->kind == RL_HOOK_FUNCTION)
-        rl_regions_end(thread, call->name);
-    else if (call->kind == RL_HOOK_BEGIN)
-        rl_regions_begin(thread, call->name, true);
-}
-
-static void hook_return(uint64_t address)
-{
-    if (rl_hooks_have(address))
+    if (place_of(hook.address)->kind >= hook.kind)
         return;
     rl_lock(&rl_code.lock);
-    if (add_hook((RlHook){address, .kind = RL_HOOK_RETURN}))
-        rl_code_discard(address, address + 1);
+    if (add_hook(hook))
+        rl_code_discard(hook.address, hook.address + 1);
     rl_unlock(&rl_code.lock);
+}
+
+static void finish_call(RlThread *thread, const RlHookedCall *call, bool returned)
+{
+    uint64_t result = thread->registers.general[RL_RESULT_REGISTER];
+
+    if (call->kind == RL_HOOK_FUNCTION)
+        rl_regions_end(thread, call->name);
+    else if (call->kind == RL_HOOK_BEGIN && returned)
+        rl_regions_begin(thread, call->name, true);
+    else if (call->kind == RL_HOOK_RESOLVER && returned && result)
+        hook_running_code((RlHook){result, call->name, RL_HOOK_FUNCTION});
+}
+
+/* A jump to its own start, a second visit, or the rest of the function that is running. */
+static bool continues_call(const RlHookState *state, const RlHookedCall *call)
+{
+    if (call->kind == RL_HOOK_PART && state->count &&
+        state->calls[state->count - 1].name == call->name)
+        return true;
+    for (uint32_t i = state->count;
+         i-- > 0 && state->calls[i].stack_pointer == call->stack_pointer;) {
+        if (state->calls[i].function == call->function)
+            return true;
+    }
+    return false;
 }
 
 static void start_call(RlThread *thread, const RlHook *hook)
@@ -110,26 +119,21 @@ static void start_call(RlThread *thread, const RlHook *hook)
                          rl_return_address_at_entry(registers), hook->name, hook->kind};
     const char *text = (const char *)registers->general[RL_FIRST_ARGUMENT_REGISTER];
 
-    for (uint32_t i = state->count;
-         i-- > 0 && state->calls[i].stack_pointer == call.stack_pointer;) {
-        if (state->calls[i].function == call.function)
-            return;
-    }
-    /* The outermost call of a recursion ends the region; the rest only count. */
-    for (uint32_t i = 0; i < state->count && call.kind == RL_HOOK_FUNCTION; i++) {
-        if (state->calls[i].kind == RL_HOOK_FUNCTION && state->calls[i].name == call.name) {
-            rl_session->regions.names[call.name].recursions++;
-            return;
-        }
-    }
-    if (state->count == RL_MAX_OPEN_REGIONS) {
+    hook_running_code((RlHook){call.return_address, .kind = call.kind == RL_HOOK_CATCHER
+                                                                ? RL_HOOK_LANDING
+                                                                : RL_HOOK_RETURN});
+    if (call.kind == RL_HOOK_CATCHER || continues_call(state, &call))
+        return;
+    if (state->count == MAX_CALLS ||
+        (!state->calls && !(state->calls = rl_reserve(MAX_CALLS * sizeof call)))) {
         rl_session->regions.overflowed = true;
         return;
     }
-    if (call.kind != RL_HOOK_FUNCTION)
+    if (call.kind == RL_HOOK_PART)
+        call.kind = RL_HOOK_FUNCTION;
+    if (call.kind == RL_HOOK_BEGIN || call.kind == RL_HOOK_END)
         call.name = text ? rl_region_name(&rl_session->regions, text) : 0;
     state->calls[state->count++] = call;
-    hook_return(call.return_address);
 
     /* A marker function's own work stays outside its region. */
     if (call.kind == RL_HOOK_FUNCTION)
@@ -147,13 +151,14 @@ void rl_hooks_visit(RlThread *thread, uint64_t address)
     /* By the stack, so that calls which an exception or longjmp has left end too. */
     while (state->count) {
         const RlHookedCall *call = &state->calls[state->count - 1];
+        bool returned = address == call->return_address;
 
         if (stack_pointer < call->stack_pointer ||
-            (stack_pointer == call->stack_pointer && address != call->return_address))
+            (stack_pointer == call->stack_pointer && !returned && hook->kind != RL_HOOK_LANDING))
             break;
         state->count--;
-        finish_call(thread, call);
+        finish_call(thread, call, returned);
     }
-    if (hook->kind > RL_HOOK_RETURN)
+    if (hook->kind > RL_HOOK_LANDING)
         start_call(thread, hook);
 }

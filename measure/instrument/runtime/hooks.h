@@ -15,7 +15,7 @@ typedef struct {
 } RlHookedCall;
 
 typedef struct {
-    RlHookedCall calls[RL_MAX_OPEN_REGIONS];
+    RlHookedCall *calls; /* reserved at the first, and kept for the next thread in this memory */
     uint32_t count;
 } RlHookState;
 

@@ -2,6 +2,11 @@
 
 #include "measure/instrument/runtime/image.h"
 #include "measure/instrument/runtime/thread.h"
+#include "measure/markers.h"
+
+#define ROOFLINE_SYSTEM_ RL_SYSTEM
+#define ROOFLINE_INTERRUPTED_(result) ((result) == -EINTR)
+#include "include/roofline.h"
 
 /* A worker that has not answered by now is not running, and will see its signal before it does. */
 enum { ANSWER_WAIT_CYCLES = 150000 };
@@ -159,6 +164,56 @@ static void note_first_entry(RlThread *thread, uint32_t name)
     }
 }
 
+/* For the counters that are read beside us. */
+static void tell_listener(RlMarkerKind kind, uint32_t name)
+{
+    RlRegionName *known = &table()->names[name];
+
+    if (table()->listener[0] && !(known->flags & RL_REGION_DECLINED) &&
+        roofline_send_(table()->listener, kind, table()->text + known->text - 1) != RL_MARKER_TAKEN)
+        known->flags |= RL_REGION_DECLINED;
+}
+
+static void move_open(RlRegionState *regions, uint32_t from, uint32_t to)
+{
+    RlOpenRegion moved = regions->open[from];
+
+    for (uint32_t i = from; i != to; i += from < to ? 1 : -1)
+        regions->open[i] = regions->open[from < to ? i + 1 : i - 1];
+    regions->open[to] = moved;
+    renumber_from(regions, RL_MIN(from, to));
+}
+
+static void enter_again(RlThread *thread, uint32_t index)
+{
+    RlRegionState *regions = &thread->regions;
+    RlReentry reentry = {regions->open[index].name, index, ++regions->open[index].depth};
+
+    if (index + 1 < regions->open_count && regions->reentry_count < RL_MAX_REENTRIES) {
+        regions->reentries[regions->reentry_count++] = reentry;
+        move_open(regions, index, regions->open_count - 1);
+        change_context(thread);
+    }
+    if (rl_context_name(table(), thread->sheet->context) == reentry.name)
+        thread->sheet->region_entries++;
+    else
+        table()->names[reentry.name].other_entries++;
+}
+
+static void leave_once(RlThread *thread, uint32_t index)
+{
+    RlRegionState *regions = &thread->regions;
+    const RlReentry *last =
+        regions->reentry_count ? &regions->reentries[regions->reentry_count - 1] : NULL;
+    uint32_t depth = regions->open[index].depth--;
+
+    if (last && last->name == regions->open[index].name && last->depth == depth) {
+        regions->reentry_count--;
+        move_open(regions, index, RL_MIN(last->from, index));
+        change_context(thread);
+    }
+}
+
 void rl_regions_begin(RlThread *thread, uint32_t name, bool must_be_ended)
 {
     RlRegionState *regions = &thread->regions;
@@ -167,21 +222,23 @@ void rl_regions_begin(RlThread *thread, uint32_t name, bool must_be_ended)
     if (!name)
         return;
     if (index >= 0) {
-        regions->open[index].depth++;
-        table()->names[name].recursions++;
+        enter_again(thread, index);
         return;
     }
-    if (regions->open_count == RL_MAX_OPEN_REGIONS) {
+    uint32_t context = regions->open_count < RL_MAX_OPEN_REGIONS
+                           ? rl_region_context(table(), rl_regions_context(thread), name)
+                           : 0;
+    if (!context) {
         table()->overflowed = true;
+        table()->names[name].flags |= RL_REGION_INCOMPLETE;
         return;
     }
     if (!has_entered(thread, name))
         note_first_entry(thread, name);
-    regions->open[regions->open_count++] =
-        (RlOpenRegion){.name = name, .must_be_ended = must_be_ended, .depth = 1};
-    renumber_from(regions, regions->open_count - 1);
+    regions->open[regions->open_count++] = (RlOpenRegion){name, context, must_be_ended, 1};
     change_context(thread);
     thread->sheet->region_entries++;
+    tell_listener(RL_MARKER_BEGINS, name);
 }
 
 void rl_regions_end(RlThread *thread, uint32_t name)
@@ -189,13 +246,21 @@ void rl_regions_end(RlThread *thread, uint32_t name)
     RlRegionState *regions = &thread->regions;
     int index = find_open(regions, name);
 
-    if (index < 0 && name && !(table()->names[name].flags & RL_REGION_STRAY_END))
-        table()->names[name].flags |= RL_REGION_STRAY_END;
-    if (index < 0 || --regions->open[index].depth)
+    if (index < 0) {
+        if (name && !(table()->names[name].flags & RL_REGION_STRAY_END))
+            table()->names[name].flags |= RL_REGION_STRAY_END;
         return;
+    }
+    if (regions->open[index].depth > 1) {
+        leave_once(thread, index);
+        return;
+    }
+    tell_listener(RL_MARKER_ENDS, name);
     regions->open_count--;
     for (uint32_t i = index; i < regions->open_count; i++)
         regions->open[i] = regions->open[i + 1];
+    if (!regions->open_count)
+        regions->reentry_count = 0;
     renumber_from(regions, index);
     change_context(thread);
 }

@@ -19,9 +19,16 @@ typedef struct {
     uint32_t depth;     /* of recursion */
 } RlOpenRegion;
 
+/* A region that is entered again under others becomes the innermost until that entry ends. */
+typedef struct {
+    uint16_t name, from; /* its index among the open ones */
+    uint32_t depth;
+} RlReentry;
+
 typedef struct {
     RlOpenRegion open[RL_MAX_OPEN_REGIONS];
-    uint32_t open_count;
+    RlReentry reentries[RL_MAX_REENTRIES];
+    uint32_t open_count, reentry_count;
     uint32_t base; /* the context under its own regions */
 
     RlThread *leader;

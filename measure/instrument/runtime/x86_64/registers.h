@@ -14,6 +14,7 @@ enum { RL_R8 = 8, RL_R9, RL_R10, RL_R11, RL_REGISTER_COUNT = 16 };
 enum {
     RL_STACK_REGISTER = RL_RSP,
     RL_FIRST_ARGUMENT_REGISTER = RL_RDI,
+    RL_RESULT_REGISTER = RL_RAX,
     RL_TARGET_REGISTER = RL_R11, /* holds the original address during an indirect transfer */
     RL_REPEAT_REGISTER = RL_RCX,
     RL_TRANSFER_REGISTERS = 1 << RL_RCX | 1 << RL_R11, /* that a landing leaves spilled */
