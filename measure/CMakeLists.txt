@@ -1,4 +1,4 @@
-add_library(rl_measure STATIC launch.c marker_warnings.c)
+add_library(rl_measure STATIC launch.c relay.c marker_warnings.c)
 target_link_libraries(rl_measure PUBLIC rl_model Threads::Threads)
 
 # Each part is a library named after its folder.

@@ -8,15 +8,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "measure/relay.h"
+
 struct RlLaunch {
     pid_t pid;   /* 0 once reaped */
     int channel; /* carries the go-ahead to the child, and a failed exec's errno back */
     char *path;
 };
-
-static const int forwarded_signals[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                        SIGUSR1, SIGUSR2, SIGALRM};
-static volatile pid_t signal_recipient;
 
 bool rl_launch_explain(const char *name, int cause, GError **error)
 {
@@ -125,38 +123,20 @@ pid_t rl_launch_pid(const RlLaunch *launch)
     return launch->pid;
 }
 
-static void forward_signal(int number, siginfo_t *info, void *context)
-{
-    int saved_errno = errno;
-
-    (void)context;
-    /* The terminal signals the whole group, so the child has those already. */
-    if (info->si_code != SI_KERNEL && info->si_pid != signal_recipient)
-        kill(signal_recipient, number);
-    errno = saved_errno;
-}
-
 bool rl_launch_run(RlLaunch *launch, RlOutcome *outcome, GError **error)
 {
-    struct sigaction forward = {.sa_sigaction = forward_signal,
-                                .sa_flags = SA_SIGINFO | SA_RESTART};
-    struct sigaction before[G_N_ELEMENTS(forwarded_signals)];
     int cause = 0, status = 0;
 
-    signal_recipient = launch->pid;
-    for (size_t i = 0; i < G_N_ELEMENTS(forwarded_signals); i++)
-        sigaction(forwarded_signals[i], &forward, &before[i]);
-
+    rl_relay_start(launch->pid);
     gint64 start_microseconds = g_get_monotonic_time();
     send(launch->channel, "", 1, MSG_NOSIGNAL);
     if (TEMP_FAILURE_RETRY(read(launch->channel, &cause, sizeof cause)) != sizeof cause)
         cause = 0;
+    rl_relay_until_end();
     TEMP_FAILURE_RETRY(wait4(launch->pid, &status, 0, &outcome->usage));
     outcome->seconds = (double)(g_get_monotonic_time() - start_microseconds) / G_USEC_PER_SEC;
     launch->pid = 0;
 
-    for (size_t i = 0; i < G_N_ELEMENTS(forwarded_signals); i++)
-        sigaction(forwarded_signals[i], &before[i], NULL);
     if (cause)
         return rl_launch_explain(launch->path, cause, error);
     outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

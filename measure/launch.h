@@ -28,7 +28,7 @@ RlLaunch *rl_launch_hold(const char *path, char *const *argv, char *const *envir
                          GError **error);
 pid_t rl_launch_pid(const RlLaunch *launch);
 
-/* Lets the child execute, and waits for its end. Meanwhile, signals sent to us go to it. */
+/* Lets the child execute, and waits for its end. Meanwhile relay.h has our signals. */
 bool rl_launch_run(RlLaunch *launch, RlOutcome *outcome, GError **error);
 
 /* A child that is still held ends without executing. */

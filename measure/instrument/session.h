@@ -23,7 +23,7 @@ enum {
     RL_MAX_SLOTS = 8192,
     RL_MAX_CPUS = 4096,
     RL_CACHE_LEVELS = RL_DRAM,
-    RL_MAX_NOTICES = 64,
+    RL_MAX_NOTICES = 1024,
     RL_PATH_BYTES = 4096,
     RL_TICKS_BEFORE_TRACING = 5, /* so that new code's speed is known before it is slowed */
     RL_MAX_FRAGMENT_BLOCKS = 384,
@@ -78,13 +78,14 @@ typedef enum {
     RL_NOTICE_CUT_OFF,     /* its user, namespace or limits keep it from the session */
     RL_NOTICE_UNSUPPORTED, /* ran on natively from an instruction that cannot be translated */
     RL_NOTICE_EXHAUSTED,   /* ran on natively once a table was full */
+    RL_NOTICE_CONFINED,    /* ran on natively once it filtered its system calls, or was traced */
     RL_NOTICE_COUNT
 } RlNoticeKind;
 
 /* A program that ran outside the measurement. */
 typedef struct {
-    _Atomic uint32_t kind;
-    char program[252];
+    _Atomic uint32_t kind, runs;
+    char program[248];
 } RlNotice;
 
 typedef struct {
@@ -110,6 +111,7 @@ typedef struct {
 
     _Atomic uint32_t notice_count;
     RlNotice notices[RL_MAX_NOTICES];
+    RlNotice unlisted; /* all that found no room */
 
     _Atomic uint32_t slots_used; /* none at or above this was ever claimed */
     _Atomic uint8_t slot_states[RL_MAX_SLOTS];

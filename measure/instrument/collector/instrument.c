@@ -121,6 +121,8 @@ static const struct {
     [RL_NOTICE_UNSUPPORTED] = {"it went on natively from an instruction that cannot be translated"},
     [RL_NOTICE_EXHAUSTED] =
         {"it went on natively once it had more code, threads or processes than the limits allow"},
+    [RL_NOTICE_CONFINED] =
+        {"it went on natively once it restricted its own system calls or asked to be debugged"},
 };
 
 RlLaunch *rl_instrument_hold(RlInstrument *instrument, const char *path, char *const *argv,
@@ -195,11 +197,15 @@ static void report_gaps(const RlCollection *collection, int still_running, const
          notice++) {
         uint32_t kind = notice->kind;
 
-        if (kind != RL_NOTICE_NONE && kind < RL_NOTICE_COUNT) {
+        if (notice->runs && kind != RL_NOTICE_NONE && kind < RL_NOTICE_COUNT) {
             rl_run_say(run->unmeasured, "%.*s: %s", (int)sizeof notice->program, notice->program,
                        notices[kind].cause);
             run->partial |= !notices[kind].fix;
         }
+    }
+    if (session->unlisted.runs) {
+        rl_run_say(run->unmeasured, "%u more runs of other programs", session->unlisted.runs);
+        run->partial = true;
     }
     if (outcome->signal == SIGKILL)
         rl_run_say(run->warnings,

@@ -82,6 +82,7 @@ static void become_forked_child(RlThread *thread, RlImage *image, const Request 
     begin_process(thread, request->flags);
     set_child_registers(&thread->registers, request);
     thread->sheet = NULL;
+    thread->signals.tick_held = false;
     thread->sampler.has_timer = false;
     thread->process->owns_image = image != NULL;
     if (!image)
@@ -174,7 +175,8 @@ static long share_memory(RlThread *thread, Request *request)
 
     if (!child)
         return -ENOMEM;
-    rl_system_calls_leave(thread);
+    /* The child of a vfork counts in our image, which must not end under it. */
+    (request->flags & CLONE_VFORK ? rl_system_calls_leave_active : rl_system_calls_leave)(thread);
     long result = rl_cpu_clone(&request->call);
     if (rl_failed(result) || (request->flags & (CLONE_VFORK | CLONE_THREAD)) == CLONE_VFORK)
         free_child(thread, child);

@@ -4,6 +4,7 @@
 
 #include "measure/instrument/runtime/exec_plan.h"
 #include "measure/instrument/runtime/image.h"
+#include "measure/instrument/runtime/limits.h"
 #include "measure/instrument/runtime/process.h"
 #include "measure/instrument/runtime/system_calls.h"
 
@@ -26,15 +27,27 @@ static Request read_request(const RlCall *call)
     return request;
 }
 
-static bool is_readable(const void *address)
+static bool is_readable(const char *text)
 {
     char byte;
 
-    return rl_cpu_copy(&byte, address, 1);
+    return rl_cpu_copy(&byte, text, 1);
 }
 
-/* Makes the counts whole, then makes the call as the program would. Returns only if it fails. */
-static long replace_program(RlThread *thread, const RlCall *call)
+static bool are_readable(char *const *words)
+{
+    for (char *word; words; words++) {
+        if (!rl_cpu_copy(&word, words, sizeof word) || (word && !is_readable(word)))
+            return false;
+        if (!word)
+            break;
+    }
+    return true;
+}
+
+/* Makes the counts whole, then makes the call as the program would. Returns only if it fails.
+ * Meanwhile the image is in `state`. */
+static long replace_program(RlThread *thread, const RlCall *call, RlImageState state)
 {
     const RlProcess *process = thread->process;
 
@@ -42,16 +55,14 @@ static long replace_program(RlThread *thread, const RlCall *call)
     rl_sampler_stop_timer(thread);
     /* After vfork nothing else will hand the sheet in, since the parent's image goes on. */
     if (process->owns_image)
-        rl_image->state = RL_IMAGE_SETTLED;
+        rl_image->state = state;
     else
         rl_thread_seal(thread);
 
-    RlCall mask = {SYS_rt_sigprocmask,
-                   {SIG_SETMASK, (long)&thread->signals.mask, 0, sizeof(uint64_t)}};
-    rl_cpu_call_system(&mask, &thread->signals.pending);
-    long result = rl_cpu_call_system(call, &thread->signals.pending);
+    rl_signals_before_exec(thread);
+    long result = rl_signals_call(thread, call);
+    rl_signals_after_exec(thread);
 
-    rl_signals_apply_mask(thread);
     if (process->owns_image)
         rl_image->state = RL_IMAGE_RUNNING;
     rl_process_release_others(thread);
@@ -61,55 +72,92 @@ static long replace_program(RlThread *thread, const RlCall *call)
     return result;
 }
 
-static long exec_natively(RlThread *thread, const Request *request, RlNoticeKind why)
+static long exec_natively(RlThread *thread, const Request *request, RlNoticeKind why, bool may_fail)
 {
     RlCall call = {SYS_execveat,
                    {request->directory, (long)request->path, (long)request->argv,
                     (long)request->environment, request->flags}};
     RlNotice *notice = rl_session_notify(why, request->path);
-    long result = replace_program(thread, &call);
 
-    if (notice)
-        notice->kind = RL_NOTICE_NONE;
+    rl_limits_remove_padding(!may_fail);
+    long result = replace_program(thread, &call, RL_IMAGE_SETTLED);
+    rl_limits_restore_padding(!may_fail);
+    notice->runs--;
     return result;
+}
+
+/* The runtime's dynamic linker needs a descriptor besides the program's. */
+static bool has_spare_descriptor(int file)
+{
+    long spare = RL_SYSTEM(SYS_fcntl, file, F_DUPFD_CLOEXEC, 0);
+
+    return !rl_failed(spare) && RL_SYSTEM(SYS_close, spare) == 0;
+}
+
+/* Returns only if it fails. The new runtime ends an image once it has its own, so that the
+ * collector never finds the process without one; the child of a vfork takes an empty one. */
+static long exec_runtime(RlThread *thread, RlExecPlan *plan)
+{
+    RlCall call = {SYS_execve,
+                   {(long)rl_session->runtime_path, (long)plan->argv, (long)plan->environment}};
+    bool owns_image = thread->process->owns_image;
+
+    if (!rl_session_is_reachable() || !rl_limits_leave_room() ||
+        !has_spare_descriptor(plan->program_file))
+        return -EACCES;
+    RlImage *image = owns_image ? rl_image : rl_image_new(false);
+    if (!image)
+        return -ENOMEM;
+    rl_exec_plan_set_previous_slot(plan, rl_slot_of(image));
+    long result = replace_program(thread, &call, RL_IMAGE_RUNNING);
+    if (!owns_image)
+        image->state = RL_IMAGE_ENDED;
+    return result;
+}
+
+static void plan_exec(Request *request, RlExecPlan *plan)
+{
+    const uint64_t tick = RL_SIGNAL_BIT(RL_TICK_SIGNAL);
+    const char *path = rl_system_calls_real_path(request->path);
+    RlHandover handover = {.session = rl_session_identifier(),
+                           .name = path == request->path ? NULL : request->path};
+
+    rl_limits_padding(handover.limit_padding);
+    request->path = path;
+    RL_SYSTEM(SYS_rt_sigprocmask, SIG_BLOCK, &tick, NULL, sizeof tick);
+    rl_exec_plan(plan, request->directory, path, request->flags, request->argv,
+                 request->environment, handover);
+    RL_SYSTEM(SYS_rt_sigprocmask, SIG_UNBLOCK, &tick, NULL, sizeof tick);
 }
 
 long rl_exec(RlThread *thread, RlCall *call)
 {
     Request request = read_request(call);
-    RlHandover handover = {.session = rl_session_identifier(),
-                           .previous_slot =
-                               thread->process->owns_image ? rl_slot_of(rl_image) : -1};
     RlExecPlan plan;
 
-    if (!is_readable(request.path) || (request.argv && !is_readable(request.argv)) ||
-        (request.environment && !is_readable(request.environment)))
+    if (!is_readable(request.path) || !are_readable(request.argv) ||
+        !are_readable(request.environment))
         return -EFAULT;
-    const char *path = rl_system_calls_real_path(request.path);
-    handover.name = path == request.path ? NULL : request.path;
-    request.path = path;
-    rl_exec_plan(&plan, request.directory, path, request.flags, request.argv, request.environment,
-                 handover);
-    /* The kernel may know other formats, or have another error to give. */
-    if (plan.error && plan.error != ENOEXEC && plan.error != ELIBBAD)
+    plan_exec(&request, &plan);
+    if (thread->signals.pending && plan.error == EINTR)
+        return RL_RESTART;
+    /* Otherwise the kernel may know other formats, or have another error to give. */
+    if (plan.error && plan.error != ENOEXEC && plan.error != ELIBBAD &&
+        request.directory == AT_FDCWD)
         return -plan.error;
 
-    long result;
+    long result = 0;
     thread->exec_memory = plan.memory;
     thread->exec_memory_bytes = plan.memory_bytes;
-    if (plan.error || plan.notice || !rl_session_is_reachable()) {
-        if (plan.program_file >= 0)
-            RL_SYSTEM(SYS_close, plan.program_file);
-        result = exec_natively(thread, &request,
-                               plan.error    ? RL_NOTICE_FOREIGN
-                               : plan.notice ? plan.notice
-                                             : RL_NOTICE_CUT_OFF);
-    } else {
-        RlCall runtime = {
-            SYS_execve, {(long)rl_session->runtime_path, (long)plan.argv, (long)plan.environment}};
-
-        result = replace_program(thread, &runtime);
+    if (!plan.error && !plan.notice)
+        result = exec_runtime(thread, &plan);
+    if (plan.program_file >= 0)
         RL_SYSTEM(SYS_close, plan.program_file);
+    if (result != RL_RESTART) {
+        RlNoticeKind why = plan.error ? RL_NOTICE_FOREIGN : plan.notice;
+
+        result = exec_natively(thread, &request, why ? why : RL_NOTICE_CUT_OFF,
+                               plan.error || result == -E2BIG);
     }
     thread->exec_memory = NULL;
     rl_exec_plan_free(&plan);

@@ -9,7 +9,13 @@
 
 #include "measure/instrument/runtime/system.h"
 
-enum { HEAD_BYTES = 256, MAX_SCRIPTS = 5, DISGUISE = 0x80 };
+enum {
+    HEAD_BYTES = 256,
+    MAX_SCRIPTS = 5,
+    DISGUISE = 0x80,
+    SLOT_BIAS = 20000,    /* gives every slot's number five digits */
+    HANDOVER_BYTES = 128, /* without the name */
+};
 
 static const char handover_name[] = "ROOFLINE_HANDOVER=";
 static const char *const steering_prefixes[] = {"LD_", "GLIBC_TUNABLES=", "MALLOC_"};
@@ -189,9 +195,16 @@ static char *plan_arguments(char **planned, char *text, const Scripts *scripts, 
     return text;
 }
 
-static void plan_environment(char **planned, char *text, char *const *environment,
+void rl_exec_plan_set_previous_slot(RlExecPlan *plan, int slot)
+{
+    *rl_put_number(plan->slot_digits, slot + SLOT_BIAS, 10) = ':';
+}
+
+static void plan_environment(RlExecPlan *plan, char *text, char *const *environment,
                              const RlHandover *handover)
 {
+    char **planned = plan->environment;
+
     for (; environment && *environment; environment++) {
         *planned++ = *environment;
         if (steers_the_runtime(*environment, 0)) {
@@ -200,9 +213,11 @@ static void plan_environment(char **planned, char *text, char *const *environmen
             *planned[-1] |= (char)DISGUISE;
         }
     }
-    const int numbers[] = {handover->session, handover->program_file, handover->previous_slot + 1};
+    const uint64_t numbers[] = {handover->previous_slot + SLOT_BIAS, handover->session,
+                                handover->program_file, handover->limit_padding[0],
+                                handover->limit_padding[1]};
     *planned = text;
-    text = put_text(text, handover_name);
+    plan->slot_digits = text = put_text(text, handover_name);
     for (size_t i = 0; i < RL_COUNT_OF(numbers); i++)
         text = put_text(rl_put_number(text, numbers[i], 10), ":");
     put_text(text, handover->name);
@@ -231,7 +246,7 @@ void rl_exec_plan(RlExecPlan *plan, int directory, const char *path, int flags, 
     size_t arguments = count_words(argv) + scripts.word_count + 2;
     size_t pointers = arguments + count_words(environment) + 2;
     plan->memory_bytes =
-        pointers * sizeof(char *) + sizeof scripts + 2 * strlen(handover.name) + 99;
+        pointers * sizeof(char *) + sizeof scripts + 2 * strlen(handover.name) + HANDOVER_BYTES;
     for (char *const *variable = environment; variable && *variable; variable++)
         plan->memory_bytes += steers_the_runtime(*variable, 0) ? strlen(*variable) + 1 : 0;
     plan->memory = rl_reserve(plan->memory_bytes);
@@ -243,7 +258,7 @@ void rl_exec_plan(RlExecPlan *plan, int directory, const char *path, int flags, 
     plan->environment = plan->argv + arguments;
     char *text = (char *)(plan->argv + pointers);
     text = plan_arguments(plan->argv, text, &scripts, handover.name, argv);
-    plan_environment(plan->environment, text, environment, &handover);
+    plan_environment(plan, text, environment, &handover);
 }
 
 void rl_exec_plan_free(RlExecPlan *plan)
@@ -260,9 +275,11 @@ bool rl_exec_take_handover(char **environment, RlHandover *handover)
     if (!count || strncmp(environment[count - 1], handover_name, sizeof handover_name - 1) != 0)
         return false;
     const char *text = environment[count - 1] + sizeof handover_name - 1;
+    handover->previous_slot = (int)rl_take_number(&text, 10) - SLOT_BIAS;
     handover->session = rl_take_number(&text, 10);
     handover->program_file = rl_take_number(&text, 10);
-    handover->previous_slot = (int)rl_take_number(&text, 10) - 1;
+    for (size_t i = 0; i < RL_COUNT_OF(handover->limit_padding); i++)
+        handover->limit_padding[i] = rl_take_number(&text, 10);
     handover->name = text;
 
     environment[count - 1] = NULL;

@@ -4,7 +4,6 @@
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/shm.h>
 #include <time.h>
 #include <unistd.h>
@@ -19,7 +18,7 @@ RlSession *rl_session;
 RlImage *rl_image;
 static int session_identifier;
 
-static uint64_t session_bytes(void)
+uint64_t rl_session_bytes(void)
 {
     return rl_session->first_slot_offset + rl_session->slot_count * rl_session->slot_bytes;
 }
@@ -37,7 +36,7 @@ bool rl_session_attach(int identifier)
         return false;
     session_identifier = identifier;
     rl_session = (RlSession *)address;
-    RL_SYSTEM(SYS_madvise, address, session_bytes(), MADV_DONTDUMP);
+    RL_SYSTEM(SYS_madvise, address, rl_session_bytes(), MADV_DONTDUMP);
     return true;
 }
 
@@ -49,12 +48,10 @@ int rl_session_identifier(void)
 bool rl_session_is_reachable(void)
 {
     struct shmid_ds status = {0};
-    struct rlimit address_space = {0};
 
-    RL_SYSTEM(SYS_prlimit64, 0, RLIMIT_AS, NULL, &address_space);
-    return !rl_session->closed && address_space.rlim_cur / 2 > session_bytes() &&
+    return !rl_session->closed &&
            RL_SYSTEM(SYS_shmctl, session_identifier, IPC_STAT, &status) == 0 &&
-           status.shm_segsz == session_bytes() &&
+           status.shm_segsz == rl_session_bytes() &&
            RL_SYSTEM(SYS_faccessat, AT_FDCWD, rl_session->runtime_path, X_OK) == 0;
 }
 
@@ -64,21 +61,29 @@ void rl_session_ring(void)
     RL_SYSTEM(SYS_futex, &rl_session->doorbell, FUTEX_WAKE, 1);
 }
 
-RlNotice *rl_session_notify(RlNoticeKind kind, const char *program)
+static RlNotice *find_notice(RlNoticeKind kind, const char *program)
 {
     const size_t room = sizeof rl_session->notices->program - 1;
     uint32_t count = RL_MIN(rl_session->notice_count, RL_MAX_NOTICES);
 
     for (RlNotice *notice = rl_session->notices; notice < rl_session->notices + count; notice++) {
         if (notice->kind == kind && strncmp(notice->program, program, room) == 0)
-            return NULL;
+            return notice;
     }
     uint32_t index = rl_session->notice_count++;
     if (index >= RL_MAX_NOTICES)
-        return NULL;
+        return &rl_session->unlisted;
     memcpy(rl_session->notices[index].program, program, RL_MIN(strlen(program), room));
     rl_session->notices[index].kind = kind;
     return &rl_session->notices[index];
+}
+
+RlNotice *rl_session_notify(RlNoticeKind kind, const char *program)
+{
+    RlNotice *notice = find_notice(kind, program);
+
+    notice->runs++;
+    return notice;
 }
 
 static int claim_free_slot(void)

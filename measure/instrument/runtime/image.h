@@ -11,10 +11,11 @@ extern RlImage *rl_image;
 /* False if the session is gone or out of reach. */
 bool rl_session_attach(int identifier);
 int rl_session_identifier(void);
+uint64_t rl_session_bytes(void);
 /* Whether a program that this one executes could attach too. */
 bool rl_session_is_reachable(void);
 void rl_session_ring(void);
-/* Returns the notice, so that it can be taken back, or NULL if there is no room. */
+/* Returns the notice, so that this run of the program can be taken back. */
 RlNotice *rl_session_notify(RlNoticeKind kind, const char *program);
 
 /* Zeroed. Waits a little for the collector to free one, then returns -1. */

@@ -8,10 +8,7 @@
 #include "measure/instrument/runtime/exec_plan.h"
 #include "measure/instrument/runtime/system.h"
 
-enum {
-    MAX_SEGMENTS = 128,
-    OWN_FRAMES_BYTES = 32768, /* what start-up may still use of the stack before it leaves it */
-};
+enum { MAX_SEGMENTS = 128 };
 
 typedef struct {
     Elf64_Ehdr header;
@@ -119,17 +116,6 @@ static void load(long file, Loaded *loaded)
     RL_SYSTEM(SYS_close, file);
 }
 
-static size_t copy_words(uint64_t *to, char **words)
-{
-    size_t count = 0;
-
-    do {
-        if (to)
-            to[count] = (uint64_t)words[count];
-    } while (words[count++]);
-    return count;
-}
-
 static uint64_t auxiliary_value(const Elf64_auxv_t *entry, const Loaded *program,
                                 const Loaded *interpreter, const char *name)
 {
@@ -166,22 +152,18 @@ RlStart rl_load_program(int file, const char *name, char **argv, char **environm
     if (interpreter_path[0])
         load(RL_SYSTEM(SYS_openat, AT_FDCWD, interpreter_path, O_RDONLY), &interpreter);
 
-    size_t words = 1 + copy_words(NULL, argv) + copy_words(NULL, environment) + 2 * entries;
-    uint64_t here = (uint64_t)__builtin_frame_address(0);
-    uint64_t *frame = (uint64_t *)((here - OWN_FRAMES_BYTES - words * sizeof *frame) & ~15ULL);
-    uint64_t *next = frame + 1;
+    /* The environment has lost a variable, so the vector moves down. */
+    while (*environment)
+        environment++;
+    Elf64_auxv_t *vector = memmove(environment + 1, kernel_vector, entries * sizeof *vector);
+    for (size_t i = 0; i < entries; i++)
+        vector[i].a_un.a_val = auxiliary_value(&vector[i], &program, &interpreter, name);
 
-    frame[0] = copy_words(next, argv) - 1;
-    next += frame[0] + 1;
-    next += copy_words(next, environment);
-    for (size_t i = 0; i < entries; i++) {
-        *next++ = kernel_vector[i].a_type;
-        *next++ = auxiliary_value(&kernel_vector[i], &program, &interpreter, name);
-    }
+    uint64_t frame = (uint64_t)(argv - 1);
     if (program.executable_stack)
-        RL_SYSTEM(SYS_mprotect, here / page_bytes * page_bytes, page_bytes,
+        RL_SYSTEM(SYS_mprotect, frame / page_bytes * page_bytes, page_bytes,
                   PROT_READ | PROT_WRITE | PROT_EXEC | PROT_GROWSDOWN);
 
     const Loaded *first = interpreter_path[0] ? &interpreter : &program;
-    return (RlStart){first->bias + first->header.e_entry, (uint64_t)frame};
+    return (RlStart){first->bias + first->header.e_entry, frame};
 }

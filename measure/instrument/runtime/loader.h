@@ -9,7 +9,7 @@ typedef struct {
     uint64_t stack_pointer;
 } RlStart;
 
-/* Maps the ELF file and its interpreter, closes the file, and builds the first stack frame below
- * the current one. `kernel_vector` is the runtime's own auxiliary vector. */
+/* Maps the ELF file and its interpreter, closes the file, and turns the stack frame that the kernel
+ * gave the runtime into the program's. `kernel_vector` is the auxiliary vector in that frame. */
 RlStart rl_load_program(int file, const char *name, char **argv, char **environment,
                         const Elf64_auxv_t *kernel_vector);

@@ -9,6 +9,7 @@
 #include "measure/instrument/runtime/dispatch.h"
 #include "measure/instrument/runtime/exec_plan.h"
 #include "measure/instrument/runtime/image.h"
+#include "measure/instrument/runtime/limits.h"
 #include "measure/instrument/runtime/loader.h"
 #include "measure/instrument/runtime/process.h"
 
@@ -16,7 +17,10 @@ static const Elf64_auxv_t *vector_after(char **environment)
 {
     while (*environment)
         environment++;
-    return (const Elf64_auxv_t *)(environment + 1);
+    /* With differing real and effective users, the dynamic linker has closed up some variables. */
+    while (!*environment)
+        environment++;
+    return (const Elf64_auxv_t *)environment;
 }
 
 static void take_program_name(const RlHandover *handover)
@@ -43,6 +47,22 @@ static bool join_session(const RlHandover *handover)
     return rl_image != NULL;
 }
 
+/* Leaves the program all the memory that its limits allow. */
+static _Noreturn void run_alone(const RlHandover *handover, char **argv, char **environment,
+                                uint64_t mask)
+{
+    if (rl_session)
+        rl_session_notify(RL_NOTICE_CUT_OFF, rl_program_path);
+    if (rl_image)
+        rl_image->state = RL_IMAGE_ENDED;
+    rl_limits_remove_padding(true);
+    RL_SYSTEM(SYS_fcntl, handover->program_file, F_SETFD, FD_CLOEXEC);
+    RL_SYSTEM(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    RL_SYSTEM(SYS_execve, rl_program_path, argv, environment);
+    RL_SYSTEM(SYS_execveat, handover->program_file, "", argv, environment, AT_EMPTY_PATH);
+    rl_die("cannot start the program\n  fix: check that it runs without roofline");
+}
+
 int main(int argc, char **argv, char **environment)
 {
     static RlProcess process = {.live_threads = 1};
@@ -56,24 +76,25 @@ int main(int argc, char **argv, char **environment)
     take_program_name(&handover);
     rl_cpu_start(kernel_vector);
     process.pid = RL_SYSTEM(SYS_getpid);
-    process.owns_image = join_session(&handover);
+    process.owns_image = true;
+    rl_limits_inherit(&handover);
 
     /* The code cache before the program, so that it lies within reach; the quick tables after,
      * so that they keep clear of a program that is linked at a fixed address. */
-    bool ready = process.owns_image && rl_probes_start(rl_session->slot_bytes);
-    RlThread *thread = rl_thread_new(&process);
-    if (!thread)
-        rl_die("out of memory\n  fix: raise 'ulimit -v'");
-    ready = ready && rl_code_start(rl_session->slot_bytes);
+    RlThread *thread = NULL;
+    if (!join_session(&handover) || !rl_probes_start(rl_limits_table_scale()) ||
+        !(thread = rl_thread_new(&process)) || !rl_code_start(rl_limits_table_scale()))
+        run_alone(&handover, argv, environment, mask);
     RlStart start =
         rl_load_program(handover.program_file, handover.name, argv, environment, kernel_vector);
-    ready = ready && rl_back_end_start();
+    bool ready = rl_back_end_start();
+    rl_limits_start();
 
     thread->signals.mask = mask;
     rl_signals_start(&process);
     rl_cpu_start_program(&thread->registers, start.entry, start.stack_pointer);
     if (!ready)
-        rl_process_go_native(thread, rl_session ? RL_NOTICE_CUT_OFF : RL_NOTICE_NONE);
+        rl_process_go_native(thread, RL_NOTICE_CUT_OFF);
     rl_image->pid = process.pid;
     rl_thread_begin(thread);
     /* It needs attention, so this moves to the thread's own stack and dispatches. */

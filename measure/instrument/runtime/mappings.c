@@ -93,13 +93,13 @@ static RlMapping *remember(const Line *line, uint64_t address)
 static const RlMapping *assume_mapping(uint64_t address)
 {
     uint64_t page = address / RL_PAGE_BYTES * RL_PAGE_BYTES;
-    unsigned char resident;
+    char byte;
 
-    if (RL_SYSTEM(SYS_mincore, page, RL_PAGE_BYTES, &resident) != 0)
+    if (!rl_cpu_copy(&byte, (const void *)page, 1))
         return NULL;
     RlMapping *mapping =
         remember(&(Line){page, page + RL_PAGE_BYTES, .changeable = true, .path = ""}, address);
-    if (RL_SYSTEM(SYS_mincore, mapping->end, RL_PAGE_BYTES, &resident) == 0)
+    if (rl_cpu_copy(&byte, (const void *)mapping->end, 1))
         mapping->readable_end += RL_MAX_INSTRUCTION_BYTES;
     return mapping;
 }
@@ -154,7 +154,9 @@ bool rl_mappings_forget(uint64_t start, uint64_t end)
         if (start >= mapping->end || end <= mapping->start)
             continue;
         any = true;
-        if (end < mapping->end && known_count < MAX_MAPPINGS) {
+        if (end < mapping->end && known_count == MAX_MAPPINGS) {
+            rl_code_discard(end, mapping->end);
+        } else if (end < mapping->end) {
             known[known_count] = *mapping;
             known[known_count++].start = end;
         }

@@ -8,9 +8,10 @@
 
 #define TICK_BIT RL_SIGNAL_BIT(RL_TICK_SIGNAL)
 #define UNBLOCKABLE (RL_SIGNAL_BIT(SIGKILL) | RL_SIGNAL_BIT(SIGSTOP))
-/* rl_cpu_copy relies on these two. */
-#define COPY_FAULTS (RL_SIGNAL_BIT(SIGSEGV) | RL_SIGNAL_BIT(SIGBUS))
-#define FAULTS (COPY_FAULTS | RL_SIGNAL_BIT(SIGFPE) | RL_SIGNAL_BIT(SIGILL))
+#define FAULTS                                                                                     \
+    (RL_SIGNAL_BIT(SIGSEGV) | RL_SIGNAL_BIT(SIGBUS) | RL_SIGNAL_BIT(SIGFPE) |                      \
+     RL_SIGNAL_BIT(SIGILL) | RL_SIGNAL_BIT(SIGTRAP))
+#define KEPT_OPEN (TICK_BIT | FAULTS)
 #define HARMLESS_BY_DEFAULT                                                                        \
     (RL_SIGNAL_BIT(SIGCHLD) | RL_SIGNAL_BIT(SIGCONT) | RL_SIGNAL_BIT(SIGURG) |                     \
      RL_SIGNAL_BIT(SIGWINCH) | RL_SIGNAL_BIT(SIGTSTP) | RL_SIGNAL_BIT(SIGTTIN) |                   \
@@ -19,15 +20,39 @@
 
 enum { HAS_RESTORER = 0x04000000, DEFAULT = 0, IGNORE = 1, MIN_ALTERNATE_STACK = 2048 };
 
-static bool is_fault(const siginfo_t *info)
-{
-    return (RL_SIGNAL_BIT(info->si_signo) & FAULTS) && info->si_code > 0;
-}
-
 static bool is_ours(const siginfo_t *info, const RlThread *thread)
 {
     return info->si_signo == RL_TICK_SIGNAL &&
            (info->si_code == SI_TIMER || info->si_code == SI_QUEUE) && info->si_ptr == thread;
+}
+
+static void send(const RlThread *thread, const siginfo_t *info)
+{
+    RL_SYSTEM(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, info->si_signo, info);
+}
+
+static uint64_t mask_in_force(const RlSignalState *signals)
+{
+    return signals->has_waiting_mask ? signals->waiting_mask : signals->mask;
+}
+
+/* For a signal that came in only because we keep it open. It waits in the kernel instead. */
+static void put_back(RlThread *thread, const siginfo_t *info, ucontext_t *context)
+{
+    uint64_t mask;
+
+    if (info->si_signo == RL_TICK_SIGNAL) {
+        thread->signals.tick_held = true;
+        return;
+    }
+    /* A thread's own number names its process, and lets it keep the sender's details. */
+    if (info->si_code == SI_USER || info->si_code == SI_QUEUE)
+        RL_SYSTEM(SYS_rt_sigqueueinfo, thread->tid, info->si_signo, info);
+    else
+        send(thread, info);
+    memcpy(&mask, &context->uc_sigmask, sizeof mask);
+    mask |= RL_SIGNAL_BIT(info->si_signo);
+    memcpy(&context->uc_sigmask, &mask, sizeof mask);
 }
 
 static void on_signal(int number, siginfo_t *info, void *data)
@@ -35,10 +60,11 @@ static void on_signal(int number, siginfo_t *info, void *data)
     ucontext_t *context = data;
     RlThread *thread = rl_thread_current();
     RlSignalState *signals = &thread->signals;
-    uint64_t at = rl_cpu_interrupted_at(context);
+    uint64_t at = rl_cpu_interrupted_at(context), bit = RL_SIGNAL_BIT(number);
     bool in_code = rl_code_contains(at), ours = is_ours(info, thread);
+    bool forced = (bit & FAULTS) && info->si_code > 0 && !signals->in_call;
 
-    if (!in_code && is_fault(info) && !signals->raising) {
+    if (forced && !in_code && !signals->raising) {
         if (!rl_cpu_fail_copy(context))
             rl_die(
                 "the program gave the system, or a region marker, an address that is not mapped, "
@@ -49,13 +75,14 @@ static void on_signal(int number, siginfo_t *info, void *data)
         thread->sampler.tick = !in_code                       ? RL_TICK_IN_RUNTIME
                                : rl_cpu_was_faulting(context) ? RL_TICK_IN_FAULT
                                                               : RL_TICK_IN_CODE;
-    } else if (!ours && number == RL_TICK_SIGNAL &&
-               (signals->pending || (signals->mask & TICK_BIT))) {
-        signals->tick_held = true;
+    } else if (!ours && !forced && (bit & KEPT_OPEN) &&
+               (signals->pending || (mask_in_force(signals) & bit))) {
+        put_back(thread, info, context);
     } else if (!ours) {
-        const uint64_t held_back = ~(TICK_BIT | (COPY_FAULTS & ~RL_SIGNAL_BIT(number)));
+        const uint64_t held_back = ~KEPT_OPEN;
 
         signals->info = *info;
+        signals->forced = forced;
         rl_cpu_read_fault(context, &signals->fault);
         signals->pending = true;
         memcpy(&context->uc_sigmask, &held_back, sizeof held_back);
@@ -80,7 +107,8 @@ static long install(int number, const RlAction *action)
     uint64_t bit = RL_SIGNAL_BIT(number);
     const RlAction ours = {
         .handler = (uint64_t)on_signal,
-        .flags = SA_SIGINFO | SA_ONSTACK | HAS_RESTORER | (bit == TICK_BIT ? SA_RESTART : 0) |
+        .flags = SA_SIGINFO | SA_ONSTACK | HAS_RESTORER |
+                 (bit == TICK_BIT || action->handler <= IGNORE ? SA_RESTART : 0) |
                  (action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT)),
         .restorer = (uint64_t)rl_cpu_signal_return,
         .mask = UINT64_MAX,
@@ -88,8 +116,7 @@ static long install(int number, const RlAction *action)
     bool left_to_kernel =
         action->handler == IGNORE || (action->handler == DEFAULT && (bit & HARMLESS_BY_DEFAULT));
 
-    return set_action(number, left_to_kernel && !(bit & (TICK_BIT | COPY_FAULTS)) ? action : &ours,
-                      NULL);
+    return set_action(number, left_to_kernel && !(bit & KEPT_OPEN) ? action : &ours, NULL);
 }
 
 void rl_signals_start(RlProcess *process)
@@ -119,6 +146,14 @@ void rl_signals_clear_handlers(RlProcess *process)
     }
 }
 
+long rl_signals_call(RlThread *thread, const RlCall *call)
+{
+    thread->signals.in_call = true;
+    long result = rl_cpu_call_system(call, &thread->signals.pending);
+    thread->signals.in_call = false;
+    return result;
+}
+
 static uint64_t change_real_mask(int how, uint64_t mask)
 {
     uint64_t previous = 0;
@@ -127,27 +162,64 @@ static uint64_t change_real_mask(int how, uint64_t mask)
     return previous;
 }
 
+/* Whether or not a signal is pending. */
+static void hold_back_all_but_faults(RlThread *thread)
+{
+    thread->signals.in_call = true;
+    change_real_mask(SIG_SETMASK, ~FAULTS);
+    thread->signals.in_call = false;
+}
+
+static long set_mask_unless_pending(RlThread *thread, uint64_t mask)
+{
+    return rl_signals_call(
+        thread, &(RlCall){SYS_rt_sigprocmask, {SIG_SETMASK, (long)&mask, 0, sizeof mask}});
+}
+
 uint64_t rl_signals_block_all(void)
 {
     return change_real_mask(SIG_SETMASK, UINT64_MAX);
 }
 
-static void send(const RlThread *thread, siginfo_t *info)
+/* False if a signal is pending. */
+static bool apply_mask(RlThread *thread)
 {
-    RL_SYSTEM(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, info->si_signo, info);
+    RlSignalState *signals = &thread->signals;
+
+    if (set_mask_unless_pending(thread, signals->mask & ~KEPT_OPEN) == RL_RESTART)
+        return false;
+    if (signals->tick_held && !(signals->mask & TICK_BIT)) {
+        signals->tick_held = false;
+        send(thread, &(siginfo_t){.si_signo = RL_TICK_SIGNAL, .si_code = SI_USER});
+    }
+    return true;
 }
 
 void rl_signals_apply_mask(RlThread *thread)
 {
-    RlSignalState *signals = &thread->signals;
-    uint64_t mask = signals->mask & ~TICK_BIT;
-    RlCall call = {SYS_rt_sigprocmask, {SIG_SETMASK, (long)&mask, 0, sizeof mask}};
+    apply_mask(thread);
+}
 
-    if (rl_cpu_call_system(&call, &signals->pending) == 0 && signals->tick_held &&
-        !(signals->mask & TICK_BIT)) {
-        signals->tick_held = false;
-        send(thread, &(siginfo_t){.si_signo = RL_TICK_SIGNAL, .si_code = SI_USER});
+static void treat_ignored(RlProcess *process, bool for_exec)
+{
+    for (int number = 1; number <= RL_SIGNAL_COUNT; number++) {
+        const RlAction *action = &process->actions[number];
+
+        if (action->handler == IGNORE && (RL_SIGNAL_BIT(number) & KEPT_OPEN))
+            for_exec ? set_action(number, action, NULL) : install(number, action);
     }
+}
+
+void rl_signals_before_exec(RlThread *thread)
+{
+    treat_ignored(thread->process, true);
+    set_mask_unless_pending(thread, thread->signals.mask);
+}
+
+void rl_signals_after_exec(RlThread *thread)
+{
+    treat_ignored(thread->process, false);
+    apply_mask(thread);
 }
 
 void rl_signals_leave(RlThread *thread)
@@ -167,18 +239,39 @@ void rl_signals_poke(RlThread *other)
         send(other, &info);
 }
 
-/* Ends the process by this signal. A fault happens again natively, so that a core file has it. */
-static _Noreturn void die_of(RlThread *thread, int number, bool repeats)
+static void do_nothing(void)
 {
+}
+
+/* Ends the process by the signal in `info`. That stays blocked until a return from an empty handler
+ * has put the program's registers back, so that a core file shows where the program was. */
+static _Noreturn void die_of(RlThread *thread, const siginfo_t *info)
+{
+    RlSignalState *signals = &thread->signals;
+    stack_t own_stack = rl_thread_signal_stack(thread);
+    RlDelivery delivery = {
+        .info = info,
+        .fault = &signals->fault,
+        .handler = (uint64_t)do_nothing,
+        .restorer = (uint64_t)rl_cpu_signal_return,
+        .stack_top = (uint64_t)own_stack.ss_sp + own_stack.ss_size,
+        .mask = ~RL_SIGNAL_BIT(info->si_signo),
+        .alternate_stack.ss_flags = SS_DISABLE,
+    };
+
     rl_signals_block_all();
     rl_process_end(thread);
-    set_action(number, &(RlAction){DEFAULT}, NULL);
-    thread->signals.pending = false;
-    thread->signals.mask = ~RL_SIGNAL_BIT(number);
-    if (!repeats)
-        RL_SYSTEM(SYS_tgkill, thread->process->pid, thread->tid, number);
+    set_action(info->si_signo, &(RlAction){DEFAULT}, NULL);
+    signals->info = *info;
+    signals->pending = true;
+    signals->mask = UINT64_MAX;
+    /* Only the fault itself can end the first process of a PID namespace. */
+    if (thread->process->pid == 1 || !rl_cpu_push_signal_frame(&thread->registers, &delivery))
+        signals->mask = delivery.mask;
     rl_process_resume_natively(thread);
 }
+
+static const siginfo_t bad_frame = {.si_signo = SIGSEGV, .si_code = SI_KERNEL};
 
 void rl_signals_raise_fetch_fault(RlThread *thread, uint64_t address, bool mapped)
 {
@@ -213,7 +306,8 @@ static stack_t reported_stack(const RlThread *thread)
     return stack;
 }
 
-static void run_handler(RlThread *thread, const RlAction *action)
+/* False if there is no room for its frame. */
+static bool run_handler(RlThread *thread, const RlAction *action)
 {
     RlSignalState *signals = &thread->signals;
     stack_t *stack = &signals->alternate_stack;
@@ -228,18 +322,30 @@ static void run_handler(RlThread *thread, const RlAction *action)
         .restorer = action->flags & HAS_RESTORER ? action->restorer : 0,
         .stack_top = switches ? (uint64_t)stack->ss_sp + stack->ss_size : 0,
         .mask = signals->mask,
-        .alternate_stack = reported_stack(thread),
+        .alternate_stack = *stack,
     };
+    RlRegisters registers = thread->registers;
 
-    if (info.si_code > 0 && number != SIGCHLD && rl_code_contains((uint64_t)info.si_addr))
-        info.si_addr = (void *)thread->registers.pc;
-    change_real_mask(SIG_UNBLOCK, COPY_FAULTS);
-    if (!rl_cpu_push_signal_frame(&thread->registers, &delivery))
-        die_of(thread, SIGSEGV, false);
+    if (signals->forced && rl_code_contains((uint64_t)info.si_addr))
+        info.si_addr = (void *)registers.pc;
+    hold_back_all_but_faults(thread);
+    if (!rl_cpu_push_signal_frame(&registers, &delivery) ||
+        ((switches || is_on_alternate_stack(thread)) &&
+         registers.general[RL_STACK_REGISTER] <= (uint64_t)stack->ss_sp))
+        return false;
+    thread->registers = registers;
     if (stack->ss_flags & AUTO_DISARM)
         *stack = (stack_t){.ss_flags = SS_DISABLE};
-    signals->mask = (signals->has_waiting_mask ? signals->waiting_mask : signals->mask) |
-                    action->mask | (action->flags & SA_NODEFER ? 0 : RL_SIGNAL_BIT(number));
+    signals->mask = mask_in_force(signals) | action->mask |
+                    (action->flags & SA_NODEFER ? 0 : RL_SIGNAL_BIT(number));
+    signals->mask &= ~UNBLOCKABLE;
+    return true;
+}
+
+/* The first process of a PID namespace is spared by signals that it does not handle. */
+static bool is_fatal_by_default(const RlProcess *process, int number)
+{
+    return !(RL_SIGNAL_BIT(number) & HARMLESS_BY_DEFAULT) && process->pid != 1;
 }
 
 static RlAction take_action(RlProcess *process, int number)
@@ -261,13 +367,17 @@ void rl_signals_deliver(RlThread *thread)
     RlAction action = take_action(thread->process, number);
 
     rl_thread_settle(thread);
-    if (is_fault(&signals->info) &&
-        (action.handler <= IGNORE || (signals->mask & RL_SIGNAL_BIT(number))))
-        die_of(thread, number, true);
-    if (action.handler == DEFAULT && !(RL_SIGNAL_BIT(number) & HARMLESS_BY_DEFAULT))
-        die_of(thread, number, false);
-    if (action.handler > IGNORE)
-        run_handler(thread, &action);
+    if (signals->forced ? action.handler <= IGNORE || (signals->mask & RL_SIGNAL_BIT(number))
+                        : action.handler == DEFAULT && is_fatal_by_default(thread->process, number))
+        die_of(thread, &signals->info);
+    if (action.handler > IGNORE && !run_handler(thread, &action)) {
+        if (number == SIGSEGV)
+            die_of(thread, &bad_frame);
+        signals->info = bad_frame;
+        signals->forced = true;
+        rl_signals_deliver(thread);
+        return;
+    }
     signals->has_waiting_mask = false;
     signals->pending = false;
     rl_signals_apply_mask(thread);
@@ -310,26 +420,20 @@ long rl_signals_change_mask(RlThread *thread, RlCall *call)
     if (wanted && !rl_cpu_copy(&mask, wanted, sizeof mask))
         return -EFAULT;
     if (wanted) {
-        mask = (how == SIG_BLOCK     ? previous | mask
-                : how == SIG_UNBLOCK ? previous & ~mask
-                                     : mask) &
-               ~UNBLOCKABLE;
-
+        mask = how == SIG_BLOCK ? previous | mask : how == SIG_UNBLOCK ? previous & ~mask : mask;
+        thread->signals.mask = mask & ~UNBLOCKABLE;
         /* A signal that came before the change is delivered under the old mask. */
-        uint64_t real = mask & ~TICK_BIT;
-        RlCall change = {SYS_rt_sigprocmask, {SIG_SETMASK, (long)&real, 0, sizeof real}};
-        if (rl_cpu_call_system(&change, &thread->signals.pending) == RL_RESTART)
+        if (!apply_mask(thread)) {
+            thread->signals.mask = previous;
             return RL_RESTART;
-        thread->signals.mask = mask;
-        if (thread->signals.tick_held)
-            rl_signals_apply_mask(thread);
+        }
     }
     return reply && !rl_cpu_copy(reply, &previous, sizeof previous) ? -EFAULT : 0;
 }
 
 long rl_signals_list_pending(RlThread *thread, RlCall *call)
 {
-    long result = rl_cpu_call_system(call, &thread->signals.pending);
+    long result = rl_signals_call(thread, call);
 
     if (result == 0 && call->arguments[1] == sizeof(uint64_t)) {
         uint64_t *pending = (uint64_t *)call->arguments[0];
@@ -373,15 +477,13 @@ void rl_signals_return(RlThread *thread)
     uint64_t mask;
     stack_t stack;
 
+    /* A signal that came just now is delivered first, since the restored mask may block it. */
+    hold_back_all_but_faults(thread);
+    if (thread->signals.pending)
+        return;
     if (!rl_cpu_pop_signal_frame(&thread->registers, &mask, &stack))
-        die_of(thread, SIGSEGV, false);
+        die_of(thread, &bad_frame);
     set_alternate_stack(thread, stack);
-    /* A signal that came just now, and that the restored mask blocks, goes back in the queue. */
-    rl_signals_block_all();
     thread->signals.mask = mask & ~UNBLOCKABLE;
-    if (thread->signals.pending && (mask & RL_SIGNAL_BIT(thread->signals.info.si_signo))) {
-        send(thread, &thread->signals.info);
-        thread->signals.pending = false;
-    }
     rl_signals_apply_mask(thread);
 }

@@ -3,8 +3,9 @@
  * The kernel knows only our handler, on our stack, for every signal that is not ignored or merely
  * stops the process. It notes the signal as pending and holds back all others. The runtime then
  * settles the thread and builds the frame that the kernel would have built, or ends the process
- * once every thread's counts are whole. The tick signal's action and mask bit are kept here alone.
- */
+ * once every thread's counts are whole. The actions and mask bits of the tick signal and
+ * of faults are kept here alone: the kernel would end a process outright for a fault that it blocks
+ * or ignores. */
 #pragma once
 
 #include <signal.h>
@@ -28,7 +29,9 @@ typedef struct {
     stack_t alternate_stack;
 
     volatile bool pending;
-    bool raising;   /* the fault that is arriving is one that we sent */
+    bool forced;    /* it comes from an instruction, so it can be neither blocked nor ignored */
+    bool raising;   /* the signal that is arriving stands for a fault */
+    bool in_call;   /* so a signal that looks like a fault was only sent */
     bool tick_held; /* the program was sent the tick signal while it blocked that */
     siginfo_t info;
     RlFault fault;
@@ -43,8 +46,14 @@ typedef struct RlProcess RlProcess;
 void rl_signals_start(RlProcess *process);
 /* Puts the program's own actions in place. */
 void rl_signals_hand_back(RlProcess *process);
+/* Around an exec, which passes on the mask and the signals that are ignored. */
+void rl_signals_before_exec(RlThread *thread);
+void rl_signals_after_exec(RlThread *thread);
 /* Resets every handler, as CLONE_CLEAR_SIGHAND does. */
 void rl_signals_clear_handlers(RlProcess *process);
+
+/* A system call that gives way, with RL_RESTART, to a signal that came before it. */
+long rl_signals_call(RlThread *thread, const RlCall *call);
 
 /* Returns the previous mask. */
 uint64_t rl_signals_block_all(void);

@@ -5,11 +5,14 @@
 #include <sys/mman.h>
 #include <time.h>
 
+_Atomic uint64_t rl_reserved_bytes;
+
 void *rl_reserve(size_t bytes)
 {
     long address = RL_SYSTEM(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
+    rl_reserved_bytes += bytes;
     return rl_failed(address) ? NULL : (void *)address;
 }
 

@@ -30,6 +30,8 @@ static inline bool rl_failed(long result)
 
 /* Zeroed memory that takes space only once it is used, or NULL. */
 void *rl_reserve(size_t bytes);
+/* All that has been asked of it. */
+extern _Atomic uint64_t rl_reserved_bytes;
 
 /* Writes the digits and a terminator, and returns the terminator's address. */
 char *rl_put_number(char *text, uint64_t number, unsigned base);

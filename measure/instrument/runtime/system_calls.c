@@ -3,16 +3,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <linux/seccomp.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
 
+#include "measure/instrument/runtime/limits.h"
 #include "measure/instrument/runtime/process.h"
 #include "measure/instrument/runtime/translate.h"
 
 #define TICK_BIT RL_SIGNAL_BIT(RL_TICK_SIGNAL)
 
 /* Newer than some C libraries. Their numbers are the same on every architecture. */
-enum { CLONE3 = 435, OPENAT2 = 437, EPOLL_PWAIT2 = 441 };
+enum { CLONE3 = 435, IO_URING_ENTER = 426, OPENAT2 = 437, EPOLL_PWAIT2 = 441 };
 
 typedef long Handler(RlThread *thread, RlCall *call);
 
@@ -23,7 +27,7 @@ typedef struct {
 
 static const Treatment *treatment_of(const RlCall *call);
 
-void rl_system_calls_leave(RlThread *thread)
+void rl_system_calls_leave_active(RlThread *thread)
 {
     RlSampler *sampler = &thread->sampler;
 
@@ -31,6 +35,11 @@ void rl_system_calls_leave(RlThread *thread)
     uint64_t now = rl_cycles();
     sampler->overhead_cycles += now - sampler->entered_cycles;
     sampler->entered_cycles = now;
+}
+
+void rl_system_calls_leave(RlThread *thread)
+{
+    rl_system_calls_leave_active(thread);
     atomic_store_explicit(&thread->activity, RL_THREAD_RESTING, memory_order_release);
 }
 
@@ -51,13 +60,13 @@ static void credit_tick_to_call(RlThread *thread, RlTickPlace before)
         thread->sampler.tick = RL_TICK_IN_CALL;
 }
 
-/* For calls that no signal can cut short. */
+/* For calls that no signal can cut short. On FUSE, one can cut short any call about a file. */
 static long call_directly(RlThread *thread, RlCall *call)
 {
     RlTickPlace before = thread->sampler.tick;
 
     rl_system_calls_leave(thread);
-    long result = rl_cpu_call_system(call, &thread->signals.pending);
+    long result = rl_signals_call(thread, call);
     rl_system_calls_come_back(thread);
     credit_tick_to_call(thread, before);
     return result;
@@ -91,6 +100,7 @@ static long wait_under_mask(RlThread *thread, RlCall *call, long *mask_address)
     if (!*mask_address || !rl_cpu_copy(&mask, (const void *)*mask_address, sizeof mask))
         return rl_system_calls_wait(thread, call);
     signals->waiting_mask = mask;
+    signals->has_waiting_mask = true;
     mask |= TICK_BIT;
     *mask_address = (long)&mask;
     long result = rl_system_calls_wait(thread, call);
@@ -103,14 +113,30 @@ static long call_with_mask(RlThread *thread, RlCall *call)
     return wait_under_mask(thread, call, &call->arguments[treatment_of(call)->argument]);
 }
 
-static long call_with_mask_and_size(RlThread *thread, RlCall *call)
+/* The argument points to `words` words, of which the first points to the mask. */
+static long wait_under_inner_mask(RlThread *thread, RlCall *call, size_t words)
 {
     long *argument = &call->arguments[treatment_of(call)->argument];
-    long pair[2] = {0};
+    long inner[3] = {0};
 
-    if (*argument && rl_cpu_copy(pair, (const void *)*argument, sizeof pair))
-        *argument = (long)pair;
-    return wait_under_mask(thread, call, &pair[0]);
+    if (*argument && rl_cpu_copy(inner, (const void *)*argument, words * sizeof *inner))
+        *argument = (long)inner;
+    return wait_under_mask(thread, call, &inner[0]);
+}
+
+static long call_with_mask_and_size(RlThread *thread, RlCall *call)
+{
+    return wait_under_inner_mask(thread, call, 2);
+}
+
+static long enter_ring(RlThread *thread, RlCall *call)
+{
+    enum { EXTENDED_ARGUMENT = 1 << 3, REGISTERED_ARGUMENT = 1 << 6 };
+    long flags = call->arguments[3];
+
+    return flags & REGISTERED_ARGUMENT ? rl_system_calls_wait(thread, call)
+           : flags & EXTENDED_ARGUMENT ? wait_under_inner_mask(thread, call, 3)
+                                       : call_with_mask(thread, call);
 }
 
 static long call_with_signal_set(RlThread *thread, RlCall *call)
@@ -129,8 +155,12 @@ static long call_with_signal_set(RlThread *thread, RlCall *call)
 
 static long change_memory(RlThread *thread, RlCall *call)
 {
-    const long *arguments = call->arguments;
+    long *arguments = call->arguments;
     bool replaces = call->number != SYS_mmap || (arguments[3] & MAP_FIXED);
+
+    /* Code has to be read to be translated. */
+    if (call->number != SYS_munmap && call->number != SYS_mremap && (arguments[2] & PROT_EXEC))
+        arguments[2] |= PROT_READ;
 
     /* Before, since another thread may map new code there at once; after, since one may have
      * translated the old code in between. */
@@ -141,6 +171,16 @@ static long change_memory(RlThread *thread, RlCall *call)
         rl_translations_discard(arguments[0], arguments[1]);
     if (call->number == SYS_mremap && !rl_failed(result))
         rl_translations_discard(result, arguments[2]);
+    return result;
+}
+
+/* Dropping a private page of code brings back the file's bytes. */
+static long advise(RlThread *thread, RlCall *call)
+{
+    long result = rl_system_calls_wait(thread, call);
+
+    if (call->arguments[2] == MADV_DONTNEED)
+        rl_translations_discard(call->arguments[0], call->arguments[1]);
     return result;
 }
 
@@ -193,6 +233,27 @@ static long read_link(RlThread *thread, RlCall *call)
     return rl_cpu_copy((void *)arguments[1], rl_program_path, length) ? length : -EFAULT;
 }
 
+/* ---- Calls after which the runtime could not go on ---- */
+
+/* A filter may forbid our own calls, and a debugger needs the program's own code. */
+static long confine(RlThread *thread, RlCall *call)
+{
+    const long *arguments = call->arguments;
+    int what = arguments[0];
+    bool confines =
+        call->number == SYS_ptrace ? what == PTRACE_TRACEME
+        : call->number == SYS_seccomp
+            ? (what == SECCOMP_SET_MODE_FILTER && arguments[2]) ||
+                  (what == SECCOMP_SET_MODE_STRICT && !arguments[1])
+            : (what == PR_SET_SECCOMP && (arguments[1] == SECCOMP_MODE_STRICT || arguments[2])) ||
+                  (what == PR_SET_SYSCALL_USER_DISPATCH && arguments[1]) ||
+                  (what == PR_SET_TSC && arguments[1] == PR_TSC_SIGSEGV);
+
+    if (confines)
+        rl_process_go_native(thread, RL_NOTICE_CONFINED);
+    return rl_system_calls_wait(thread, call);
+}
+
 /* ---- Ends ---- */
 
 static long exit_process(RlThread *thread, RlCall *call)
@@ -230,13 +291,11 @@ static long refuse(RlThread *thread, RlCall *call)
 static const Treatment treatments[] = {
     [SYS_brk] = {call_directly},
     [SYS_clock_gettime] = {call_directly},
-    [SYS_fstat] = {call_directly},
     [SYS_getcpu] = {call_directly},
     [SYS_getpid] = {call_directly},
     [SYS_getppid] = {call_directly},
     [SYS_getrusage] = {call_directly},
     [SYS_gettid] = {call_directly},
-    [SYS_lseek] = {call_directly},
     [SYS_sched_yield] = {call_directly},
     [SYS_futex] = {call_futex},
 
@@ -245,7 +304,11 @@ static const Treatment treatments[] = {
     [SYS_mremap] = {change_memory},
     [SYS_munmap] = {change_memory},
     [SYS_pkey_mprotect] = {change_memory},
+    [SYS_madvise] = {advise},
     [SYS_mlockall] = {lock_memory},
+    [SYS_getrlimit] = {rl_limits_call},
+    [SYS_setrlimit] = {rl_limits_call},
+    [SYS_prlimit64] = {rl_limits_call},
 
     [SYS_rt_sigaction] = {rl_signals_action},
     [SYS_rt_sigpending] = {rl_signals_list_pending},
@@ -255,6 +318,7 @@ static const Treatment treatments[] = {
     [SYS_ppoll] = {call_with_mask, 3},
     [SYS_epoll_pwait] = {call_with_mask, 4},
     [EPOLL_PWAIT2] = {call_with_mask, 4},
+    [IO_URING_ENTER] = {enter_ring, 4},
     [SYS_pselect6] = {call_with_mask_and_size, 5},
     [SYS_io_pgetevents] = {call_with_mask_and_size, 5},
     [SYS_rt_sigtimedwait] = {call_with_signal_set, 0},
@@ -273,6 +337,9 @@ static const Treatment treatments[] = {
     [SYS_exit] = {exit_thread},
     [SYS_exit_group] = {exit_process},
     [SYS_rseq] = {refuse},
+    [SYS_prctl] = {confine},
+    [SYS_ptrace] = {confine},
+    [SYS_seccomp] = {confine},
 
 #ifdef SYS_fork /* the calls that newer architectures leave out */
     [SYS_fork] = {rl_clone},

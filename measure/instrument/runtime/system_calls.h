@@ -13,6 +13,8 @@ long rl_system_calls_wait(RlThread *thread, RlCall *call);
 /* Around any stretch in the kernel that is the program's time, and in which the thread rests. */
 void rl_system_calls_leave(RlThread *thread);
 void rl_system_calls_come_back(RlThread *thread);
+/* In place of the first, for a stretch that the process's end must wait for. */
+void rl_system_calls_leave_active(RlThread *thread);
 
 /* The program's path if `path` is one of /proc's names for its executable; else `path`. */
 const char *rl_system_calls_real_path(const char *path);

@@ -1,6 +1,8 @@
 #include <string.h>
 
+#include "measure/instrument/runtime/cpu.h"
 #include "measure/instrument/runtime/operation.h"
+#include "measure/instrument/runtime/system.h"
 #include "measure/instrument/runtime/x86_64/assembler.h"
 #include "measure/isa/x86_64/decoded.h"
 
@@ -189,7 +191,6 @@ static void describe_encoding(const ZydisDecodedInstruction *decoded, RlOperatio
 {
     RlEncoding *encoding = &operation->encoding;
 
-    memcpy(encoding->bytes, (const void *)operation->address, decoded->length);
     encoding->modrm_at =
         decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM ? decoded->raw.modrm.offset : 0;
     encoding->extensions = prefix_extensions(decoded);
@@ -231,6 +232,18 @@ static bool can_translate(const ZydisDecodedInstruction *decoded, const RlOperat
     }
 }
 
+/* Another thread may be patching the code, so all that we learn of it comes from one copy. Returns
+ * its length: a mapping can run on past the end of its file. */
+static size_t fetch(uint64_t address, size_t available, uint8_t *bytes)
+{
+    size_t wanted = RL_MIN(available, RL_MAX_INSTRUCTION_BYTES);
+    size_t in_page = RL_PAGE_BYTES - address % RL_PAGE_BYTES;
+
+    if (rl_cpu_copy(bytes, (const void *)address, wanted))
+        return wanted;
+    return in_page < wanted && rl_cpu_copy(bytes, (const void *)address, in_page) ? in_page : 0;
+}
+
 bool rl_operation_decode(uint64_t address, size_t available, RlOperation *operation)
 {
     static ZydisDecoder decoder;
@@ -239,20 +252,22 @@ bool rl_operation_decode(uint64_t address, size_t available, RlOperation *operat
     ZydisDecodedInstruction decoded;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     RlAccesses accesses;
+    uint8_t bytes[RL_MAX_INSTRUCTION_BYTES];
 
     if (!ready) {
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
         ready = true;
     }
     operands[0].type = ZYDIS_OPERAND_TYPE_UNUSED;
-    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, &context, (const void *)address,
-                                                  available, &decoded)) ||
+    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, &context, bytes,
+                                                  fetch(address, available, bytes), &decoded)) ||
         (decoded.operand_count &&
          ZYAN_FAILED(ZydisDecoderDecodeOperands(&decoder, &context, &decoded, operands,
                                                 decoded.operand_count))))
         return false;
 
     *operation = (RlOperation){.address = address};
+    memcpy(operation->encoding.bytes, bytes, decoded.length);
     rl_instruction_describe(&decoded, operands, address, &operation->does, &accesses);
     if (decoded.mnemonic == ZYDIS_MNEMONIC_NOP)
         recognise_marker(&operands[0], operation);
