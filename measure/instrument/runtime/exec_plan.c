@@ -118,6 +118,9 @@ static void judge_elf(RlExecPlan *plan, int file, const char *head, const struct
         plan->notice = RL_NOTICE_PRIVILEGED;
     } else {
         rl_elf_interpreter(file, interpreter);
+#ifdef RL_EMULATED /* qemu-user finds it in its own folder for open, but not for faccessat */
+        interpreter[0] = '\0';
+#endif
         if (interpreter[0])
             plan->error = -RL_SYSTEM(SYS_faccessat, AT_FDCWD, interpreter, X_OK);
     }

@@ -134,6 +134,8 @@ RlImage *rl_image_new(bool forked)
     RlImage *image = rl_slot_memory(slot);
     image->forked_from = forked ? rl_slot_of(rl_image) : -1;
     image->inherited_log_bytes = forked ? rl_image->log_bytes : 0;
+    if (forked)
+        image->member = rl_image->member;
     rl_session->slot_states[slot] = RL_SLOT_IMAGE;
     return image;
 }

@@ -11,6 +11,7 @@
 #include "measure/instrument/runtime/image.h"
 #include "measure/instrument/runtime/limits.h"
 #include "measure/instrument/runtime/loader.h"
+#include "measure/instrument/runtime/member.h"
 #include "measure/instrument/runtime/process.h"
 
 static const Elf64_auxv_t *vector_after(char **environment)
@@ -96,6 +97,7 @@ int main(int argc, char **argv, char **environment)
     if (!ready)
         rl_process_go_native(thread, RL_NOTICE_CUT_OFF);
     rl_image->pid = process.pid;
+    rl_member_describe(&rl_image->member, environment);
     rl_thread_begin(thread);
     /* It needs attention, so this moves to the thread's own stack and dispatches. */
     rl_cpu_resume(thread);

@@ -9,6 +9,12 @@
 
 enum { MAX_MAPPINGS = 4096, READ_BYTES = 2048 };
 
+#ifdef RL_EMULATED /* qemu-user shows the program's own view under this name alone */
+static const char maps_path[] = "/proc/self/maps";
+#else
+static const char maps_path[] = "/proc/thread-self/maps";
+#endif
+
 static RlMapping known[MAX_MAPPINGS];
 static uint32_t known_count, logged_count;
 
@@ -110,7 +116,7 @@ static const RlMapping *discover(uint64_t address, bool *mapped)
     RlMapping *found = NULL;
 
     reader.next = reader.filled = 0;
-    reader.file = RL_SYSTEM(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    reader.file = RL_SYSTEM(SYS_openat, AT_FDCWD, maps_path, O_RDONLY | O_CLOEXEC);
     if (rl_failed(reader.file))
         return assume_mapping(address);
     for (const char *text; (text = read_line(&reader));) {
