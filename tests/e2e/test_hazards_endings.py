@@ -62,12 +62,17 @@ def test_a_child_that_outlives_the_command_is_reported_and_unharmed(roofline):
         assert late.read() == "unharmed"
 
 
-def test_no_room_for_the_result_leaves_the_program_unharmed(roofline):
-    done = roofline.native("prlimit", "--fsize=200", harness.PROGRAM, "run", "-o", "out",
-                           "--machine", harness.MACHINE, "--", program("first_thread_ends_first"))
+def test_a_disk_that_fills_up_leaves_the_program_unharmed(roofline):
+    (roofline.folder / "small").mkdir()
+    mount = "mount -t tmpfs -o size=256k none small"
+    if roofline.native("unshare", "-rm", "sh", "-c", mount).returncode != 0:
+        pytest.skip("user namespaces are not allowed here")
+    fill = f"cat /dev/zero >small/filler 2>&-; exec {program('first_thread_ends_first')}"
+    done = roofline.native("unshare", "-rm", "sh", "-c", f'{mount}; "$@"', "sh", harness.PROGRAM,
+                           "run", "-o", "small/out", "--machine", harness.MACHINE, "--",
+                           "sh", "-c", fill)
     assert (done.stdout, done.returncode) == ("still here\n", 125)
-    assert "error:" in done.stderr and "out/" in done.stderr and "\n  fix: " in done.stderr
-    assert not (roofline.folder / "out" / "run.json").exists()
+    assert "No space left" in done.stderr and "\n  fix: " in done.stderr
 
 
 def test_nothing_is_left_behind(roofline):

@@ -1,4 +1,5 @@
-/* crowd KIND COUNT: threads at once, short threads or children in turn, or bursts a second apart. */
+/* crowd KIND COUNT: threads at once, short threads or children in turn, or bursts a second apart.
+ */
 #include "hazard.h"
 
 static pthread_barrier_t barrier;

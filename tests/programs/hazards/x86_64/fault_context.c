@@ -20,7 +20,7 @@ static void on_fault(int number, siginfo_t *info, void *data)
     work(5);
 }
 
-/* Label 1 is where the fault is reported. RDX is 0. */
+/* Label 1 is where the fault is reported. RDX is 0, and LAHF keeps the flags live. */
 #define FAULT(signal, code)                                                                        \
     do {                                                                                           \
         long result;                                                                               \
@@ -28,7 +28,7 @@ static void on_fault(int number, siginfo_t *info, void *data)
         __asm__ volatile("lea 1f(%%rip), %%rax; mov %%rax, %1; lea 2f(%%rip), %%rax;"              \
                          "mov %%rax, %2; mov $1, %%ecx; mov $2, %%r11d; mov $3, %%eax;"            \
                          "movd %%eax, %%xmm3; mov %%rsp, %%r9; xor %%edx, %%edx; stc;" code        \
-                         "; addsd %%xmm3, %%xmm3; 2: movq %%xmm3, %%rax; add %%r11, %%rax"         \
+                         "; addsd %%xmm3, %%xmm3; 2: lahf; movq %%xmm3, %%rax; add %%r11, %%rax"   \
                          : "=&a"(result), "=m"(expected_at), "=m"(resume_at)                       \
                          :                                                                         \
                          : "rcx", "rdx", "r9", "r11", "xmm3", "memory");                           \

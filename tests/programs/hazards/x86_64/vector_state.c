@@ -26,11 +26,13 @@ int main(void)
     handle(SIGALRM, on_alarm, 0);
     alarm_every(500);
     while (handled < 40) {
-        __asm__ volatile(EACH("vmovdqu 32*\\n(%0), %%ymm\\n") "mov %2, %%eax; syscall\n"
-                         "mov $10000, %%ecx; 1: loop 1b\n" EACH("vmovdqu %%ymm\\n, 32*\\n(%1)")
-                         :
-                         : "r"(before), "r"(after), "i"(SYS_getpid)
-                         : "rax", "rcx", "r11", "memory");
+        __asm__ volatile(
+            EACH("vmovdqu 32*\\n(%0), %%ymm\\n") "mov %2, %%eax; syscall\n"
+                                                 "mov $10000, %%ecx; 1: loop 1b\n" EACH(
+                                                     "vmovdqu %%ymm\\n, 32*\\n(%1)")
+            :
+            : "r"(before), "r"(after), "i"(SYS_getpid)
+            : "rax", "rcx", "r11", "memory");
         CHECK(memcmp(before, after, sizeof before) == 0 && fegetround() == FE_UPWARD);
     }
     alarm_every(0);
