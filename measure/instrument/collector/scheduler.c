@@ -211,11 +211,11 @@ void rl_scheduler_note_slowdown(RlScheduler *scheduler, double traced_ns, double
     scheduler->cost_share = share;
 }
 
-void rl_scheduler_want_sets(RlScheduler *scheduler, uint64_t sets, double executions)
+void rl_scheduler_want_sets(RlScheduler *scheduler, uint64_t sets, double executions, bool urgently)
 {
     for (; sets; sets &= sets - 1)
         scheduler->set_demand[__builtin_ctzll(sets)] += executions;
-    scheduler->wanted |= executions > EXECUTIONS_WORTH_A_WINDOW;
+    scheduler->wanted |= urgently && executions > EXECUTIONS_WORTH_A_WINDOW;
 }
 
 double rl_scheduler_traced_share(const RlScheduler *scheduler)

@@ -48,4 +48,5 @@ double rl_scheduler_traced_share(const RlScheduler *scheduler);
 /* What reading the sheets has shown. `traced_ns` would have been `counting_ns` outside a window. */
 void rl_scheduler_note_slowdown(RlScheduler *scheduler, double traced_ns, double system_ns,
                                 double counting_ns);
-void rl_scheduler_want_sets(RlScheduler *scheduler, uint64_t sets, double executions);
+void rl_scheduler_want_sets(RlScheduler *scheduler, uint64_t sets, double executions,
+                            bool urgently);

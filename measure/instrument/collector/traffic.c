@@ -4,13 +4,16 @@
 
 enum {
     MIN_STEADY_ACCESSES = 16,
-    MIN_SCOUTED_MISSES = 48,
+    MIN_SCOUTED_MISSES = 16,
 };
+
+static const double likeness_doubt = 0.2;
 
 struct RlHistory {
     uint32_t phase;
     uint16_t latest_window;
     bool latest_is_sure;
+    bool misses_often;      /* in sets that were not sampled */
     double pending;         /* work outside windows that has no traffic yet */
     RlTraffic sure, unsure; /* in the steady state, by whether the windows reached it */
     RlTraffic
@@ -88,7 +91,7 @@ static double scale_of(const RlWindowView *view, const RlTraceRow *row, const Rl
 
     if (view->exact || does->units || row->seen < MIN_STEADY_ACCESSES)
         return usual;
-    return has_narrow_stride(view, row) || (own > usual / 1.4 && own < usual * 1.4) ? own : usual;
+    return own < usual * 1.4 && (own > usual / 1.4 || has_narrow_stride(view, row)) ? own : usual;
 }
 
 /* Sets what the site did in this window, and what it does once the caches are warm. Returns
@@ -123,6 +126,32 @@ static bool read_level(const RlWindowView *view, const RlTraceRow *row, int dept
     own->doubt[depth] = steady->doubt[depth] * (1 - view->fresh_share);
     own->variance[depth] = steady->variance[depth];
     return warm || view->chance_doubt[depth] < 0.5;
+}
+
+RlReading rl_traffic_read(const RlWindowView *view, const RlTraceRow *row,
+                          const RlInstruction *does, int64_t executions, int64_t units)
+{
+    RlReading reading = {.steady.work = work_of(does, executions, units), .sure = true};
+
+    reading.unseen = row && has_narrow_stride(view, row) &&
+                     !(row->scouted_sets >> view->sampled_set & 1) &&
+                     (row->seen + 2.0) * (4 << view->sampling_shift) < reading.steady.work;
+    for (uint32_t depth = 0; row && !reading.unseen && depth < view->levels; depth++)
+        reading.sure &= read_level(view, row, depth, scale_of(view, row, does, reading.steady.work),
+                                   &reading.own, &reading.steady);
+    return reading;
+}
+
+void rl_traffic_liken(RlReading *unseen, const RlTraffic *like, double share)
+{
+    RlTraffic likened = {0};
+
+    rl_traffic_add(&likened, like, share);
+    for (int depth = 0; depth < RL_CACHE_LEVELS; depth++)
+        likened.doubt[depth] +=
+            likeness_doubt * (likened.fills[depth] + likened.write_backs[depth]);
+    likened.work = unseen->steady.work;
+    *unseen = (RlReading){likened, likened, .sure = false};
 }
 
 /* ---- Many windows ---- */
@@ -188,13 +217,10 @@ void rl_traffic_add_counted(RlCell *cell, const RlSite *site, int64_t executions
     history->pending += work_of(site->does, executions, units);
 }
 
-uint64_t rl_traffic_add_traced(RlAtlas *atlas, RlCell *cell, const RlSite *site,
-                               const RlWindowView *view, const RlTraceRow *row, int64_t executions,
-                               int64_t units)
+void rl_traffic_add_traced(RlAtlas *atlas, RlCell *cell, const RlSite *site, uint16_t window,
+                           const RlReading *reading)
 {
-    RlTraffic own = {0}, steady = {.work = work_of(site->does, executions, units)};
     RlHistory *history = cell->history;
-    bool sure = true;
 
     if (!history) {
         history = cell->history = rl_atlas_allocate(atlas, sizeof *history);
@@ -202,24 +228,19 @@ uint64_t rl_traffic_add_traced(RlAtlas *atlas, RlCell *cell, const RlSite *site,
         history->pending = work_of(site->does, cell->executions, cell->units);
     }
     follow_phase(history, site->routine->phase);
-    if (row && has_narrow_stride(view, row) &&
-        row->seen < steady.work / (4 << view->sampling_shift)) {
-        history->pending += steady.work;
-        return row->scouted_sets;
+    if (reading->unseen) {
+        history->pending += reading->steady.work;
+        history->misses_often = true;
+        return;
     }
-    for (uint32_t depth = 0; row && depth < view->levels; depth++)
-        sure &= read_level(view, row, depth, scale_of(view, row, site->does, steady.work), &own,
-                           &steady);
-
-    rl_traffic_add(&history->done, &own, 1);
-    if (history->latest_window != view->window) {
+    rl_traffic_add(&history->done, &reading->own, 1);
+    if (history->latest_window != window) {
         admit_latest(history);
-        history->latest_window = view->window;
+        history->latest_window = window;
         history->latest_is_sure = true;
     }
-    history->latest_is_sure &= sure;
-    rl_traffic_add(&history->latest, &steady, 1);
-    return 0;
+    history->latest_is_sure &= reading->sure;
+    rl_traffic_add(&history->latest, &reading->steady, 1);
 }
 
 double rl_traffic_of_cell(const RlSite *site, const RlCell *cell, RlTraffic *traffic)
@@ -241,5 +262,7 @@ double rl_traffic_of_cell(const RlSite *site, const RlCell *cell, RlTraffic *tra
     const RlTraffic *pool = traced ? best_pool(&history) : &history.earlier;
     if (pool->work > 0)
         rl_traffic_add(traffic, pool, history.pending / pool->work);
+    for (int depth = 0; !traced && history.misses_often && depth < RL_CACHE_LEVELS; depth++)
+        traffic->doubt[depth] += history.pending;
     return traced ? 0 : history.pending / work_of(site->does, cell->executions, cell->units);
 }

@@ -45,15 +45,27 @@ typedef struct {
 RlWindowView rl_traffic_view(const RlSegment *segment, const RlSheet *sheet, uint32_t row_count,
                              RlWindowOutcome outcome, double new_pages);
 
+/* What a window shows of one site. */
+typedef struct {
+    RlTraffic own;    /* what it did there */
+    RlTraffic steady; /* what it does once the caches are warm */
+    bool sure;        /* the window was long enough to tell that */
+    bool unseen;      /* it misses, but its stride keeps it out of the sampled set */
+} RlReading;
+
+/* `row` is NULL if none of its accesses was sampled. */
+RlReading rl_traffic_read(const RlWindowView *view, const RlTraceRow *row,
+                          const RlInstruction *does, int64_t executions, int64_t units);
+/* Takes an unseen site to do a share of what others did. */
+void rl_traffic_liken(RlReading *unseen, const RlTraffic *like, double share);
+
 /* Finds or makes it. Call this before adding to the site's own executions. */
 RlCell *rl_site_cell(RlAtlas *atlas, RlSite *site, uint32_t context);
 
 /* Both before adding to the cell's executions. */
 void rl_traffic_add_counted(RlCell *cell, const RlSite *site, int64_t executions, int64_t units);
-/* `row` may be NULL. Returns the sets that would show a site which the sampled one cannot, or 0. */
-uint64_t rl_traffic_add_traced(RlAtlas *atlas, RlCell *cell, const RlSite *site,
-                               const RlWindowView *view, const RlTraceRow *row, int64_t executions,
-                               int64_t units);
+void rl_traffic_add_traced(RlAtlas *atlas, RlCell *cell, const RlSite *site, uint16_t window,
+                           const RlReading *reading);
 
 /* Once the run has ended. Returns the share of the cell's work that no window speaks for. */
 double rl_traffic_of_cell(const RlSite *site, const RlCell *cell, RlTraffic *traffic);
