@@ -21,6 +21,10 @@ target_link_libraries(roofline-runtime PRIVATE rl_isa)
 target_compile_options(roofline-runtime PRIVATE -O2 -fPIE -fvisibility=hidden -fno-sanitize=all
   $<$<COMPILE_LANGUAGE:C>:-mgeneral-regs-only -fno-stack-protector -fno-builtin-stpcpy
     -fcf-protection=none -U_FORTIFY_SOURCE>)
+if(RL_ARCHITECTURE STREQUAL aarch64)
+  # The program may change the keys with which our return addresses would be signed.
+  target_compile_options(roofline-runtime PRIVATE -mbranch-protection=none)
+endif()
 set_source_files_properties(runtime/strings.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
 target_link_options(roofline-runtime PRIVATE -pie LINKER:-z,now -fno-sanitize=all)
 set_target_properties(roofline-runtime PROPERTIES

@@ -83,6 +83,12 @@ def test_threads_signals_regions_and_forks_count_as_on_the_host(tmp_path, host_f
     assert (bits or 128) in {entry["width_bits"] for entry in run.function("triad")["mix"]}
 
 
+def test_pages_of_64_kib(arm, host_flops):
+    program = emulated.compiled("portable_work.c", f"-O3 {SVE} -static")
+    run = arm.measure("/bin/sh", "-c", f"QEMU_PAGESIZE=65536 {program}")
+    assert portable_flops(run) == host_flops
+
+
 @pytest.mark.parametrize("options", [(), ("--exact-traffic",)])
 def test_rewritten_instructions_survive_a_signal_at_any_point(arm, options):
     rounds = 10000
@@ -97,14 +103,14 @@ def test_rewritten_instructions_survive_a_signal_at_any_point(arm, options):
         "fp64": 2 * rounds, "fp32": 6 * rounds, "total": 8 * rounds}
 
 
-@pytest.mark.parametrize("case, output, status", [
-    ("fault", "signal 11 at 0x8: pc 1, x28 8, x14 14, x15 15, unwinds 1\nthen 99\n", 0),
-    ("rewrite", "1\n2\n3\n", 0),
-    ("length", "16 3\n", 0),
+@pytest.mark.parametrize("case, output", [
+    ("fault", "signal 11 at 0x8: pc 1, x28 8, x14 14, x15 15, unwinds 1\nthen 99\n"),
+    ("rewrite", "1\n2\n3\n"),
+    ("length", "16 3\n"),
 ])
-def test_the_program_sees_what_it_would_natively(arm, case, output, status):
+def test_the_program_sees_what_it_would_natively(arm, case, output):
     program = emulated.compiled("aarch64/surprises.c", f"-O2 {SVE} -static")
-    run = arm.measure(program, case, status=status)
+    run = arm.measure(program, case)
     assert run.stdout == arm.native(program, case).stdout == output
     assert run["partial"] == (case == "length")
 
@@ -156,7 +162,7 @@ def test_register_use_covers_every_register_that_binutils_prints(tmp_path):
         if name == ".inst":
             continue
         if not accepted:
-            if not re.search(r"\bza|\bzt0|pn\d|^(ld|st)64b|^psel|^[de]r(et|ps)", f"{name} {operands}"):
+            if not re.search(r"\bza|^(ld|st)64b|^psel|^eret|^drps", f"{name} {operands}"):
                 wrong.append(("refused", name, operands))
             continue
         checked += 1

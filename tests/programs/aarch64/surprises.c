@@ -70,7 +70,5 @@ int main(int argc, char **argv)
         rewrite_code();
     else if (strcmp(name, "length") == 0)
         change_vector_length();
-    else
-        __builtin_trap();
     return 0;
 }
