@@ -216,6 +216,12 @@ void rl_cpu_read_indices(const RlProbe *gather, int64_t indices[RL_MAX_GATHER_LA
     }
 }
 
+/* An interrupted instruction starts again with all of its lanes. */
+uint64_t rl_cpu_units_left(uint64_t last_units)
+{
+    return last_units;
+}
+
 uint64_t rl_cpu_active_lanes(const RlProbe *probe)
 {
     const RlRegisters *registers = &rl_thread_current()->registers;
