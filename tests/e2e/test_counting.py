@@ -71,6 +71,12 @@ def test_l1_bytes_are_what_the_instructions_ask_for(avx2, function, moved):
     assert avx2.function(function)["bytes"]["l1"] == moved * REPEATS + RETURN_BYTES
 
 
+def test_a_gather_that_faults_half_way_counts_each_lane_once(roofline):
+    harness.need_cpu("avx2")
+    run = roofline.measure(harness.compiled("faulting_gather.c"))
+    assert run.function("gather")["bytes"]["l1"] == 100 * (4 * 8 + RETURN_BYTES)
+
+
 @pytest.mark.parametrize("lanes", [8, 3, 0])
 def test_only_active_lanes_of_a_512_bit_add_count(avx512, lanes):
     scope = avx512.function(f"lanes_{lanes}")

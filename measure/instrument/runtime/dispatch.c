@@ -77,12 +77,6 @@ static bool collector_is_gone(const RlThread *thread)
                                   RL_SYSTEM(SYS_kill, rl_session->collector_pid, 0) == -ESRCH);
 }
 
-/* A gather that is part way through has cleared some of the mask that was counted. */
-static bool can_change_sheet(const RlThread *thread)
-{
-    return !thread->position || !(rl_code_point(thread->position).marks & RL_MARK_UNITS_ADDED);
-}
-
 static void attend(RlThread *thread)
 {
     bool wants_new_sheet = false;
@@ -98,7 +92,7 @@ static void attend(RlThread *thread)
         rl_regions_follow_leader(thread);
     if (thread->signals.pending)
         rl_signals_deliver(thread);
-    if ((wants_new_sheet || rl_sheets_are_due(thread)) && can_change_sheet(thread)) {
+    if (wants_new_sheet || rl_sheets_are_due(thread)) {
         rl_thread_seal(thread);
         rl_sheets_open(thread);
     }

@@ -44,7 +44,7 @@ static void settle_units(RlThread *thread, const RlPoint *point)
     uint64_t *counter = &sheet->counters[rl_code.first_extras[point->block] + point->extra];
 
     if (point->marks & RL_MARK_UNITS_ADDED)
-        *counter -= RL_SCRATCH(sheet, RL_SCRATCH_LAST_UNITS);
+        *counter -= rl_cpu_units_left(RL_SCRATCH(sheet, RL_SCRATCH_LAST_UNITS));
     else
         *counter += RL_SCRATCH(sheet, RL_SCRATCH_REPEAT_START) -
                     true_value(thread, point, RL_REPEAT_REGISTER);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "measure/instrument/runtime/back_end.h"
+#include "measure/instrument/runtime/cpu.h"
 #include "measure/instrument/runtime/x86_64/assembler.h"
 
 bool rl_back_end_counts_cheaply(uint8_t live)
@@ -141,17 +142,31 @@ static void fetch_mask(const RlOperation *operation, int destination)
                               (1U << does->lanes) - 1);
 }
 
+/* A gather that stops half way has cleared the lanes that it has done, and goes on with the rest.
+ * So the scratch is told where the mask is, not what it held. */
 static void count_lanes(const RlOperation *operation, uint32_t counter)
 {
+    const RlInstruction *does = &operation->does;
+
+    rl_assemble_immediate(RL_STORE_IMMEDIATE, 32, 0, rl_in_sheet(RL_SCRATCH_LAST_UNITS),
+                          does->units | does->mask_register << 8 | does->lanes << 16 |
+                              does->lane_bytes << 24);
     rl_save_flags(operation->flags_live);
     int lanes = rl_borrow(0xff00);
     fetch_mask(operation, lanes);
     rl_assemble(RL_COUNT_BITS, 64, lanes, rl_in_register(lanes));
-    rl_assemble(RL_STORE, 64, lanes, rl_in_sheet(RL_SCRATCH_LAST_UNITS));
     rl_assemble(RL_ADD_TO_MEMORY, 64, lanes, rl_in_counter(counter));
     rl_emit_mark(RL_MARK_UNITS_ADDED, true);
     rl_restore(lanes);
     rl_restore_flags(operation->flags_live);
+}
+
+uint64_t rl_cpu_units_left(uint64_t last_units)
+{
+    return __builtin_popcountll(rl_cpu_active_lanes(&(RlProbe){.units = last_units,
+                                                               .mask_register = last_units >> 8,
+                                                               .lanes = last_units >> 16,
+                                                               .lane_bytes = last_units >> 24}));
 }
 
 void rl_back_end_operation(const RlOperation *operation, uint32_t units_counter, uint8_t live_after)
