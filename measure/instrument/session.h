@@ -25,6 +25,7 @@ enum {
     RL_CACHE_LEVELS = RL_DRAM,
     RL_MAX_NOTICES = 1024,
     RL_PATH_BYTES = 4096,
+    RL_NEWEST_LINES_BYTES = 4096,
     RL_TICKS_BEFORE_TRACING = 5, /* so that new code's speed is known before it is slowed */
     RL_MAX_FRAGMENT_BLOCKS = 384,
     RL_MAX_RECORD_BYTES = 120 << 10,
@@ -61,6 +62,15 @@ typedef struct {
     uint32_t first_level_sets;
     RlCacheShape caches[RL_CACHE_LEVELS];
 } RlHierarchy;
+
+/* The offsets in RlSheet.newest_lines. Each is shared by whole sets. */
+static inline uint32_t rl_newest_lines_mask(const RlHierarchy *hierarchy)
+{
+    uint32_t bytes = (hierarchy->first_level_sets & -hierarchy->first_level_sets)
+                     << hierarchy->line_shift;
+
+    return (bytes - 1) % RL_NEWEST_LINES_BYTES >> hierarchy->line_shift << hierarchy->line_shift;
+}
 
 /* Threads adopt a new schedule at their next tick, and ticks fall together in all of them. */
 typedef struct {
@@ -293,5 +303,9 @@ typedef struct {
     RlStop stops[RL_SHEET_STOPS];
     RlTarget targets[RL_SHEET_TARGETS];
     RlTraceRow rows[RL_SHEET_ROWS];
+    /* When every access is traced, at a line's offset in here: the last byte of the newest line of
+     * its first-level set, then the same again if that line is dirty. Such accesses change nothing.
+     */
+    uint64_t newest_lines[RL_NEWEST_LINES_BYTES / sizeof(uint64_t)];
     uint64_t counters[];
 } RlSheet;

@@ -429,6 +429,7 @@ static void clear_sheet(const Harvest *harvest)
 
     /* All of it, since the slot's next use may be as an image. */
     memset(sheet->counters, 0, rl_ledger_counter_count(harvest->ledger) * sizeof *sheet->counters);
+
     memset(sheet->rows, 0, harvest->row_count * sizeof *sheet->rows);
     memset(sheet->targets, 0, MIN(targets, RL_SHEET_TARGETS) * sizeof *sheet->targets);
     memset(sheet->stops, 0, MIN(stops, RL_SHEET_STOPS) * sizeof *sheet->stops);

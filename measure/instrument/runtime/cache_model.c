@@ -14,7 +14,7 @@ static inline Outcome touch(uint64_t *set, uint32_t ways, uint64_t tag)
 {
     uint64_t carried = set[0];
 
-    for (uint32_t way = 1; way < ways && carried && !holds(carried, tag); way++) {
+    for (uint32_t way = 1; way < ways && !holds(carried, tag); way++) {
         uint64_t next = set[way];
 
         set[way] = carried;
@@ -42,7 +42,7 @@ static void note_first(RlLevelRow *level, const RlTraceRow *row)
 }
 
 /* Returns whether the line was clean, so that the levels below have yet to learn of the write. */
-static bool make_dirty(uint64_t *word, RlLevelRow *level, const RlTraceRow *row)
+static inline bool make_dirty(uint64_t *word, RlLevelRow *level, const RlTraceRow *row)
 {
     if (word && (*word & RL_LINE_DIRTY))
         return false;
@@ -62,7 +62,10 @@ void rl_cache_access(RlCacheModel *model, uint64_t line, bool writes, RlTraceRow
     uint64_t tag = rl_cache_tag(model, line), index = line >> model->sampling_shift;
     bool missing = true;
 
-    for (uint32_t depth = 0; depth < model->level_count && (missing || writes); depth++) {
+#pragma GCC unroll 3
+    for (uint32_t depth = 0; depth < RL_CACHE_LEVELS; depth++) {
+        if (depth == model->level_count || (!missing && !writes))
+            break;
         const RlCacheLevel *cache = &model->levels[depth];
         RlLevelRow *level = &row->levels[depth];
         uint64_t *set = rl_cache_set(cache, index), *word = set;

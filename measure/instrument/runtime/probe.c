@@ -105,7 +105,7 @@ static int gather_groups(const RlOperation *operations, int count, const uint32_
 
         for (const RlMemoryUse *use = operation->uses; use < operation->uses + operation->use_count;
              use++) {
-            int chosen = keep_order && group_count ? group_count - 1 : 0;
+            int chosen = keep_order ? group_count : 0;
 
             while (chosen < group_count && !can_join(&groups[chosen], use))
                 chosen++;
@@ -171,6 +171,8 @@ int rl_probes_place(const RlOperation *operations, int count, const uint32_t *co
         placed[place] = (RlPlacedProbe){
             .index = store_probe(group),
             .before = group->before,
+            .line_bytes = 1U << hierarchy->line_shift,
+            .newest_lines_mask = rl_newest_lines_mask(hierarchy),
             .tests = !exact && group->use.shape <= RL_USE_COMPRESSED,
             .reach = group->high - group->low + (1U << hierarchy->line_shift) - 1,
         };

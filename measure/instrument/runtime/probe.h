@@ -32,8 +32,9 @@ typedef struct {
 
 typedef struct {
     uint32_t index;
-    int before;     /* the operation that it precedes */
-    bool tests;     /* false if it always passes */
+    int before; /* the operation that it precedes */
+    bool tests; /* false if it always passes */
+    uint32_t line_bytes, newest_lines_mask;
     uint32_t reach; /* the span and a line, less one */
 } RlPlacedProbe;
 

@@ -56,6 +56,7 @@ static void start_window(RlTracer *tracer, RlSchedule schedule)
     find_shared_levels(tracer);
     tracer->window = schedule.window;
     tracer->line_shift = hierarchy->line_shift;
+    tracer->newest_lines_mask = rl_newest_lines_mask(hierarchy);
     tracer->set_mask = (1U << hierarchy->sampling_shift) - 1;
     tracer->sampled_set = schedule.sampled_set;
     tracer->scouting = false;
@@ -80,6 +81,8 @@ void rl_tracer_use_sheet(RlThread *thread)
         start_window(&thread->tracer, schedule);
     RL_SCRATCH(thread->sheet, RL_SCRATCH_TRACE_CURSOR) = (uint64_t)rl_thread_trace_buffer(thread);
     set_filter(thread);
+    if (!thread->tracer.set_mask)
+        memset(thread->sheet->newest_lines, 0, sizeof thread->sheet->newest_lines);
 }
 
 static inline RlTraceRow *row_of(RlThread *thread, uint32_t counter)
@@ -96,8 +99,18 @@ static inline RlTraceRow *row_of(RlThread *thread, uint32_t counter)
     return &sheet->rows[(*place - 1) % RL_SHEET_ROWS];
 }
 
-static inline void simulate(RlThread *thread, const RlProbeMember *member, uint64_t address,
-                            uint64_t bytes)
+static void forget_newest(RlThread *thread, uint64_t line)
+{
+    uint64_t *newest =
+        &thread->sheet
+             ->newest_lines[(line << thread->tracer.line_shift & thread->tracer.newest_lines_mask) /
+                            8];
+
+    newest[0] = newest[1] = 0;
+}
+
+static void simulate(RlThread *thread, const RlProbeMember *member, uint64_t address,
+                     uint64_t bytes)
 {
     RlTracer *tracer = &thread->tracer;
     uint64_t first = address >> tracer->line_shift,
@@ -109,6 +122,8 @@ static inline void simulate(RlThread *thread, const RlProbeMember *member, uint6
             row_of(thread, member->counter)->seen++;
             tracer->model.accesses++;
         }
+        if (!tracer->set_mask)
+            forget_newest(thread, line);
         if (member->non_temporal)
             rl_cache_evict(&tracer->model, line);
         else if (!rl_cache_is_at_hand(&tracer->model, line, member->writes))
@@ -148,10 +163,20 @@ void rl_tracer_drain(RlThread *thread)
     const RlTraceRecord *start = rl_thread_trace_buffer(thread);
     uint64_t *cursor = &RL_SCRATCH(thread->sheet, RL_SCRATCH_TRACE_CURSOR);
     const RlTraceRecord *end = (const RlTraceRecord *)*cursor;
+    const uint32_t line_shift = tracer->line_shift;
+    const bool every_set = !tracer->set_mask;
 
     for (const RlTraceRecord *record = start; record < end; record++) {
         const RlProbe *probe = rl_probe(record->probe);
+        uint64_t line = record->address >> line_shift;
 
+        /* The common case when every access is traced. */
+        if (every_set && probe->member_count == 1 && !probe->members->non_temporal &&
+            (record->address + probe->span - 1) >> line_shift == line) {
+            rl_cache_access(&tracer->model, line, probe->members->writes,
+                            row_of(thread, probe->members->counter));
+            continue;
+        }
         for (const RlProbeMember *member = probe->members;
              member < probe->members + probe->member_count; member++) {
             if (tracer->scouting)
@@ -226,6 +251,9 @@ void rl_tracer_probe(RlThread *thread, const RlProbe *probe)
 
     rl_tracer_drain(thread);
     switch (use->shape) {
+    case RL_USE_PLAIN:
+        simulate(thread, probe->members, base + scaled, probe->span);
+        break;
     case RL_USE_MASKED:
         for (lanes = rl_cpu_active_lanes(probe); lanes; lanes &= lanes - 1)
             simulate(thread, probe->members, base + scaled + __builtin_ctzll(lanes) * use->bytes,

@@ -13,7 +13,7 @@ typedef struct RlThread RlThread;
 typedef struct {
     uint16_t window; /* that the private levels hold lines of */
     bool scouting;
-    uint32_t line_shift;
+    uint32_t line_shift, newest_lines_mask;
     uint64_t set_mask, sampled_set;
     RlCacheModel model;
     RlCacheLevel scout;

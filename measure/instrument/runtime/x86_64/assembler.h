@@ -14,6 +14,7 @@ typedef enum {
     RL_ADD_TO_MEMORY = 0x01,
     RL_AND = 0x23,
     RL_SUBTRACT = 0x2b,
+    RL_COMPARE = 0x3b,
     RL_COMPARE_BYTE_IMMEDIATE = 0x80,
     RL_WITH_IMMEDIATE = 0x81,
     RL_STORE = 0x89,
@@ -27,7 +28,14 @@ typedef enum {
 } RlOpcode;
 
 /* What stands in the register field to complete RL_WITH_IMMEDIATE and RL_UNARY. */
-enum { RL_DO_AND = 4, RL_DO_COMPARE = 7, RL_DO_INCREMENT = 0, RL_DO_JUMP = 4, RL_DO_PUSH = 6 };
+enum {
+    RL_DO_OR = 1,
+    RL_DO_AND = 4,
+    RL_DO_COMPARE = 7,
+    RL_DO_INCREMENT = 0,
+    RL_DO_JUMP = 4,
+    RL_DO_PUSH = 6
+};
 
 typedef struct {
     bool is_register, in_sheet;

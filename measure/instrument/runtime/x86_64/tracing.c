@@ -34,23 +34,22 @@ static int hold_register(uint32_t avoided, const RlOperation *upcoming, int upco
 {
     const uint32_t candidates = 0xffff & ~(1U << RL_RAX | 1U << RL_RSP);
 
-    rl_back_end_restore(avoided);
-    if (rl_emitter.state.spilled)
-        return __builtin_ctz(rl_emitter.state.spilled);
-    for (int at = 0; at < upcoming_count && (candidates & ~(avoided | upcoming[at].registers_used));
+    if (rl_emitter.state.spilled & ~avoided)
+        return __builtin_ctz(rl_emitter.state.spilled & ~avoided);
+    for (int at = 0;
+         at < upcoming_count &&
+         (candidates & ~(avoided | rl_emitter.state.spilled | upcoming[at].registers_used));
          at++)
         avoided |= upcoming[at].registers_used;
     return rl_borrow(avoided);
 }
 
-/* Leaves the zero flag set if the buffer is now full. */
-static void append(uint32_t index, int address)
+/* Leaves the probe's address in `address`. */
+static void append(uint32_t index, int address, int cursor)
 {
-    const RlMemoryUse *use = &rl_probe(index)->use;
     RlPlace stored_cursor = rl_in_sheet(RL_SCRATCH_TRACE_CURSOR);
 
-    load_address(address, use, 0);
-    int cursor = rl_borrow(0);
+    load_address(address, &rl_probe(index)->use, 0);
     rl_emit_mark(RL_MARK_APPENDING, true);
     rl_assemble(RL_LOAD, 64, cursor, stored_cursor);
     rl_assemble(RL_STORE, 64, address, rl_in_memory(cursor, offsetof(RlTraceRecord, address)));
@@ -58,19 +57,63 @@ static void append(uint32_t index, int address)
                           rl_in_memory(cursor, offsetof(RlTraceRecord, probe)), index);
     rl_assemble(RL_LEA, 64, cursor, rl_in_memory(cursor, sizeof(RlTraceRecord)));
     rl_assemble(RL_STORE, 64, cursor, stored_cursor);
-    rl_assemble_immediate(RL_TEST_IMMEDIATE, 32, 0, rl_in_register(cursor),
-                          RL_TRACE_BUFFER_BYTES - 1);
-    rl_restore(cursor);
-    rl_emit_mark(RL_MARK_APPENDING, false);
 }
 
-static void emit_untested(uint32_t index, int temporary)
+static void return_unless_full(uint32_t onward)
 {
-    append(index, temporary);
-    rl_back_end_patch(rl_assemble_jump(RL_IF_ZERO), rl_code.streams[RL_STREAM_SIDE].cursor);
+    rl_assemble_immediate(RL_TEST_IMMEDIATE, 32, 0, rl_in_sheet(RL_SCRATCH_TRACE_CURSOR),
+                          RL_TRACE_BUFFER_BYTES - 1);
+    rl_emit_mark(RL_MARK_APPENDING, false);
+    rl_back_end_patch(rl_assemble_jump(RL_IF_NOT_ZERO), onward);
+    rl_assemble_runtime_call(RL_EXIT_DRAIN, 0, onward);
+}
+
+/* Puts the place of one byte's line in `place`, and the end of another's line in `line`. */
+static RlPlace find_newest(const RlPlacedProbe *placed, int32_t place_of, int32_t line_of, int line,
+                           int place)
+{
+    const RlMemoryUse *use = &rl_probe(placed->index)->use;
+    RlPlace newest = rl_in_sheet(offsetof(RlSheet, newest_lines));
+
+    load_address(place, use, place_of);
+    load_address(line, use, line_of);
+    rl_assemble_immediate(RL_WITH_IMMEDIATE, 32, RL_DO_AND, rl_in_register(place),
+                          placed->newest_lines_mask);
+    rl_assemble_immediate(RL_WITH_IMMEDIATE, 64, RL_DO_OR, rl_in_register(line),
+                          placed->line_bytes - 1);
+    newest.base = place;
+    return newest;
+}
+
+static void note_newest(const RlPlacedProbe *placed, int32_t offset, int line, int place)
+{
+    RlPlace newest = find_newest(placed, offset, offset, line, place);
+
+    rl_assemble(RL_STORE, 64, line, newest);
+    newest.displacement += 8;
+    if (rl_probe(placed->index)->members->writes)
+        rl_assemble(RL_STORE, 64, line, newest);
+    else
+        rl_assemble_immediate(RL_STORE_IMMEDIATE, 64, 0, newest, 0);
+}
+
+/* With every access traced, those to a set's newest line are left out here. One that spans two
+ * lines looks for the second in the place of the first, and so is never left out. */
+static void emit_filtered(const RlPlacedProbe *placed, int line, int place)
+{
+    const RlProbe *probe = rl_probe(placed->index);
+    RlPlace newest = find_newest(placed, 0, probe->span - 1, line, place);
+
+    newest.displacement += 8 * probe->members->writes;
+    rl_assemble(RL_COMPARE, 64, line, newest);
+    rl_back_end_patch(rl_assemble_jump(RL_IF_NOT_ZERO), rl_code.streams[RL_STREAM_SIDE].cursor);
+
     uint32_t onward = rl_emit_here();
     RlEmitter before = rl_emit_aside();
-    rl_assemble_runtime_call(RL_EXIT_DRAIN, 0, onward);
+    append(placed->index, line, place);
+    note_newest(placed, 0, line, place);
+    note_newest(placed, probe->span - 1, line, place);
+    return_unless_full(onward);
     rl_emitter = before;
 }
 
@@ -88,9 +131,11 @@ static void emit_tested(const RlPlacedProbe *placed, int temporary)
     uint32_t onward = rl_emit_here();
     RlEmitter before = rl_emit_aside();
     if (probe->use.shape == RL_USE_PLAIN) {
-        append(placed->index, temporary);
-        rl_back_end_patch(rl_assemble_jump(RL_IF_NOT_ZERO), onward);
-        rl_assemble_runtime_call(RL_EXIT_DRAIN, 0, onward);
+        RlLoan cursor = rl_take_loan(registers_of(&probe->use) | 1U << temporary);
+
+        append(placed->index, temporary, cursor.number);
+        rl_end_loan(cursor);
+        return_unless_full(onward);
     } else {
         rl_assemble_runtime_call(RL_EXIT_PROBE, placed->index, onward);
     }
@@ -103,10 +148,13 @@ void rl_back_end_probes(const RlPlacedProbe *probes, int count, const RlOperatio
     bool flags_saved = false;
 
     for (const RlPlacedProbe *placed = probes; placed < probes + count; placed++) {
-        const RlMemoryUse *use = &rl_probe(placed->index)->use;
+        const RlProbe *probe = rl_probe(placed->index);
+        const RlMemoryUse *use = &probe->use;
+        bool can_filter = use->shape == RL_USE_PLAIN && probe->span <= placed->line_bytes &&
+                          placed->newest_lines_mask && !probe->members->non_temporal;
 
         /* The runtime reads the address's registers itself, so they must be the program's. */
-        if (!placed->tests && use->shape != RL_USE_PLAIN) {
+        if (!placed->tests && !can_filter) {
             rl_back_end_restore(registers_of(use) | 1U << RL_RCX);
             rl_assemble_runtime_call(RL_EXIT_PROBE, placed->index, 0);
             continue;
@@ -114,11 +162,14 @@ void rl_back_end_probes(const RlPlacedProbe *probes, int count, const RlOperatio
         if (!flags_saved)
             rl_save_flags(live);
         flags_saved = true;
+        rl_back_end_restore(registers_of(use));
         int temporary = hold_register(registers_of(use), upcoming, upcoming_count);
         if (placed->tests)
             emit_tested(placed, temporary);
         else
-            emit_untested(placed->index, temporary);
+            emit_filtered(
+                placed, temporary,
+                hold_register(registers_of(use) | 1U << temporary, upcoming, upcoming_count));
     }
     if (flags_saved)
         rl_restore_flags(live);
