@@ -20,7 +20,8 @@ def test_hazard(roofline, name):
 
 @x86_only
 @pytest.mark.parametrize("name", [
-    "generated_code", "patched_code", "fault_context", "vector_state", "red_zone"])
+    "generated_code", "patched_code", "fault_context", "vector_state", "red_zone",
+    "alignment_check"])
 def test_x86_hazard(roofline, name):
     same_as_native(roofline, program(f"x86_64/{name}"))
 

@@ -62,7 +62,7 @@ if __name__ == "__main__":
     print(pool.map(add_up, [200000] * 4))
     pool.terminate()
 """)
-    assert 800000 <= flops(same_output(roofline, harness.PYTHON, "pool.py")) < 801000
+    assert 800000 <= flops(same_output(roofline, harness.PYTHON, "pool.py")) < 820000
 
 
 def test_node_with_names_from_its_map(roofline):

@@ -201,7 +201,7 @@ void rl_back_end_operation(const RlOperation *operation, uint32_t units_counter,
 void rl_back_end_check(const RlOperation *operations, int count, uint32_t block, uint8_t live)
 {
     uint8_t original[count * RL_MAX_INSTRUCTION_BYTES];
-    uint32_t length = 0, sites[count * 4], site_count = 0;
+    uint32_t length = 0, sites[count * 4 + 6], site_count = 0;
 
     for (int at = 0; at < count; length += operations[at++].does.length)
         memcpy(original + length, operations[at].encoding.bytes, operations[at].does.length);
@@ -209,12 +209,14 @@ void rl_back_end_check(const RlOperation *operations, int count, uint32_t block,
     rl_save_flags(live);
     int base = rl_borrow(0);
     rl_assemble_constant(base, operations[0].address);
-    for (uint32_t offset = 0, width = length < 4 ? 1 : 4; offset < length; offset += width) {
-        uint32_t start = RL_MIN(offset, length - width), expected = 0;
+    /* Each load is aligned, since the JVM turns on the alignment check to identify the CPU. */
+    for (uint32_t offset = 0, width; offset < length; offset += width) {
+        uint32_t expected = 0;
 
-        memcpy(&expected, original + start, width);
+        width = (operations[0].address + offset) % 4 == 0 && offset + 4 <= length ? 4 : 1;
+        memcpy(&expected, original + offset, width);
         rl_assemble_immediate(width == 1 ? RL_COMPARE_BYTE_IMMEDIATE : RL_WITH_IMMEDIATE, 32,
-                              RL_DO_COMPARE, rl_in_memory(base, start), expected);
+                              RL_DO_COMPARE, rl_in_memory(base, offset), expected);
         sites[site_count++] = rl_assemble_jump(RL_IF_NOT_ZERO);
     }
     uint32_t checked = rl_emit_here();

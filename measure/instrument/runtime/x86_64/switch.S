@@ -35,9 +35,10 @@ GLOBAL(rl_cpu_enter)
     pushfq
     pop %rax
     mov %rax, RL_REGISTERS_FLAGS(%rdi)
-    test $0x400, %eax
+    test $0x40400, %eax /* the alignment check and direction */
     jz 1f
-    cld
+    push $0x202
+    popfq
     /* A jump, since a call that never returns would put the return predictor out of step. */
 1:  push %rax
     jmp rl_dispatch
