@@ -166,6 +166,7 @@ typedef struct {
     _Atomic uint32_t state;
     RlMember member;
     int32_t pid;
+    _Atomic uint32_t has_collectors_numbers; /* it is in the same PID namespace */
     int32_t forked_from;          /* the slot of the image whose translations it inherits, or -1 */
     uint64_t inherited_log_bytes; /* of that image's own log */
     _Atomic uint64_t resident_bytes; /* at its peak, without ours */

@@ -32,6 +32,7 @@ def assert_whole(run):
 
 def same_as_native(roofline, *command, status=0, options=(), **rest):
     """Checks the output and status against a native run, and the FLOPs against the tally."""
+    (roofline.folder / "tally").unlink(missing_ok=True)
     native = roofline.native(*command, **rest)
     assert native.returncode == status, native.stdout + native.stderr
     take_tally(roofline)

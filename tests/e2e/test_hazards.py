@@ -44,6 +44,14 @@ def test_each_kind_of_executable(roofline, linking):
     same_as_native(roofline, program("own_identity", linking))
 
 
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_sanitizers(roofline, sanitizer):
+    command = program("crowd", f"-fsanitize={sanitizer}"), "threads", 2
+    if roofline.native(*command).returncode != 0:
+        pytest.skip("this sanitizer does not work here")
+    same_as_native(roofline, *command)
+
+
 def test_libraries_that_take_turns_at_one_address(roofline):
     (roofline.folder / "bin").mkdir()
     for adds in (1, 2):

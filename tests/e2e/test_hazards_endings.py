@@ -36,6 +36,16 @@ def test_a_killed_program_keeps_its_earlier_work_and_is_marked(roofline):
     assert run["partial"] and any("killed" in warning for warning in run["warnings"])
 
 
+def test_killed_children_give_their_places_back(roofline):
+    """Under this limit there are 128 places, and each child takes two."""
+    done = roofline.native("prlimit", f"--as={4 << 30}", harness.PROGRAM, "run", "-o", "out",
+                           "--machine", harness.MACHINE, "--", program("crowd"), "killed", 100)
+    run = harness.Result(roofline.folder / "out", done)
+    assert flops(run) == take_tally(roofline)
+    assert run["partial"] and not run["unmeasured"]
+    assert any("100 of its processes were killed" in warning for warning in run["warnings"])
+
+
 @pytest.mark.parametrize("number, send", [
     (signal.SIGTERM, os.kill), (signal.SIGINT, os.killpg), (signal.SIGRTMIN, os.killpg)])
 def test_a_signal_from_outside(roofline, number, send):

@@ -1,3 +1,6 @@
+#include <errno.h>
+#include <signal.h>
+
 #include "measure/instrument/collector/collection.h"
 #include "measure/instrument/collector/symbol_regions.h"
 
@@ -57,10 +60,25 @@ static int by_epoch(const void *first, const void *second, void *data)
     return (a->schedule.epoch > b->schedule.epoch) - (a->schedule.epoch < b->schedule.epoch);
 }
 
+/* A process that is killed, or that becomes a program that runs natively, cannot do that itself. */
+static void end_images_of_the_dead(RlCollection *collection)
+{
+    for (uint32_t slot = 0; slot < rl_segment_slots_used(&collection->segment); slot++) {
+        RlImage *image = image_in(collection, slot);
+
+        if (collection->segment.session->slot_states[slot] == RL_SLOT_IMAGE &&
+            image->state != RL_IMAGE_ENDED && image->has_collectors_numbers && image->pid > 0 &&
+            kill(image->pid, 0) != 0 && errno == ESRCH)
+            collection->killed +=
+                atomic_exchange(&image->state, RL_IMAGE_ENDED) == RL_IMAGE_RUNNING;
+    }
+}
+
 int rl_running_images(RlCollection *collection)
 {
     int running = 0;
 
+    end_images_of_the_dead(collection);
     for (uint32_t slot = 0; slot < rl_segment_slots_used(&collection->segment); slot++)
         running += collection->segment.session->slot_states[slot] == RL_SLOT_IMAGE &&
                    image_in(collection, slot)->state == RL_IMAGE_RUNNING;
@@ -75,6 +93,8 @@ void rl_collect(RlCollection *collection, bool last)
     bool ended[RL_MAX_SLOTS] = {0};
     double resident_bytes = 0;
 
+    if (!last)
+        end_images_of_the_dead(collection);
     /* Ends are noted first: whatever an image forked or sealed, it did so before it ended. */
     for (uint32_t slot = 0; slot < rl_segment_slots_used(segment); slot++)
         ended[slot] =

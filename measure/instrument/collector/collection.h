@@ -44,6 +44,7 @@ typedef struct {
 
     double resident_bytes_now;
     double resident_bytes; /* the most that the processes held at once */
+    int killed;            /* processes that are gone, but never ended their images */
     bool inconsistent;     /* some counts could not be right */
     bool damaged;          /* a log could not be read */
 } RlCollection;
@@ -51,7 +52,7 @@ typedef struct {
 /* One round of reading logs and sealed sheets, and freeing what has ended. With `last`, also takes
  * what is not finished. */
 void rl_collect(RlCollection *collection, bool last);
-/* How many processes have not ended in good order. */
+/* How many processes are still being measured. */
 int rl_running_images(RlCollection *collection);
 
 /* Adds a sheet. With `clear`, leaves it zeroed. */

@@ -4,10 +4,10 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <math.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "measure/instrument/collector/gaps.h"
 #include "measure/instrument/collector/ranks.h"
 #include "measure/instrument/collector/symbol_regions.h"
 #include "measure/instrument/runtime/exec_plan.h"
@@ -107,24 +107,6 @@ void rl_instrument_free(RlInstrument *instrument)
     g_free(instrument);
 }
 
-static const struct {
-    const char *cause, *fix;
-} notices[RL_NOTICE_COUNT] = {
-    [RL_NOTICE_FOREIGN] = {"it is a 32-bit program, or one for another processor",
-                           "build it as a 64-bit program for this machine"},
-    [RL_NOTICE_PRIVILEGED] = {"it gains privileges when it starts",
-                              "measure a copy of it, which has none"},
-    [RL_NOTICE_UNREADABLE] = {"it may be executed but not read",
-                              "make it readable with 'chmod +r'"},
-    [RL_NOTICE_CUT_OFF] = {"its user, namespace or limits kept it from roofline's shared memory",
-                           "put 'roofline run' after the command that changes those"},
-    [RL_NOTICE_UNSUPPORTED] = {"it went on natively from an instruction that cannot be translated"},
-    [RL_NOTICE_EXHAUSTED] =
-        {"it went on natively once it had more code, threads or processes than the limits allow"},
-    [RL_NOTICE_CONFINED] =
-        {"it went on natively once it restricted its own system calls or asked to be debugged"},
-};
-
 RlLaunch *rl_instrument_hold(RlInstrument *instrument, const char *path, char *const *argv,
                              bool *runs_natively, GError **error)
 {
@@ -148,8 +130,7 @@ RlLaunch *rl_instrument_hold(RlInstrument *instrument, const char *path, char *c
     if (plan.error)
         rl_launch_explain(path, plan.error, error);
     else if (plan.notice)
-        rl_fail(error, RL_ERROR_CANNOT_EXECUTE, "cannot measure '%s': %s\n  fix: %s", path,
-                notices[plan.notice].cause, notices[plan.notice].fix);
+        rl_gaps_refuse(path, plan.notice, error);
     else
         launch = rl_launch_hold(instrument->runtime_path, plan.argv, plan.environment, error);
     if (plan.program_file >= 0)
@@ -188,41 +169,6 @@ void rl_instrument_start(RlInstrument *instrument)
     instrument->thread = g_thread_new("collector", collect_while_running, instrument);
 }
 
-static void report_gaps(const RlCollection *collection, int still_running, const RlOutcome *outcome,
-                        RlRun *run)
-{
-    const RlSession *session = collection->segment.session;
-
-    for (const RlNotice *notice = session->notices; notice < session->notices + RL_MAX_NOTICES;
-         notice++) {
-        uint32_t kind = notice->kind;
-
-        if (notice->runs && kind != RL_NOTICE_NONE && kind < RL_NOTICE_COUNT) {
-            rl_run_say(run->unmeasured, "%.*s: %s", (int)sizeof notice->program, notice->program,
-                       notices[kind].cause);
-            run->partial |= !notices[kind].fix;
-        }
-    }
-    if (session->unlisted.runs) {
-        rl_run_say(run->unmeasured, "%u more runs of other programs", session->unlisted.runs);
-        run->partial = true;
-    }
-    if (outcome->signal == SIGKILL)
-        rl_run_say(run->warnings,
-                   "the program was killed, so up to 2 ms of each thread's last work is missing");
-    else if (still_running)
-        rl_run_say(run->warnings,
-                   "%d of its processes were killed or still ran when the command ended, so their "
-                   "last work is missing"
-                   "\n  fix: make the command wait for them",
-                   still_running);
-    if (collection->damaged || (collection->inconsistent && !still_running))
-        rl_run_say(run->warnings,
-                   "some counts were overwritten, so the figures cannot be trusted\n"
-                   "  fix: look for stray writes in the program with a memory checker");
-    run->partial |= still_running || collection->damaged || collection->inconsistent;
-}
-
 pid_t rl_instrument_fork(RlInstrument *instrument)
 {
     g_mutex_lock(&instrument->collecting);
@@ -234,7 +180,7 @@ pid_t rl_instrument_fork(RlInstrument *instrument)
 void rl_instrument_fill_so_far(RlInstrument *instrument, RlRun *run)
 {
     rl_results_fill(&instrument->collection, instrument->clock_ghz, run);
-    report_gaps(&instrument->collection, 0, &(RlOutcome){0}, run);
+    rl_gaps_report(&instrument->collection, 0, &(RlOutcome){0}, run);
 }
 
 void rl_instrument_finish(RlInstrument *instrument, const RlOutcome *outcome, RlRun *run)
@@ -251,7 +197,7 @@ void rl_instrument_finish(RlInstrument *instrument, const RlOutcome *outcome, Rl
     collection->segment.session->closed = true;
 
     rl_results_fill(collection, instrument->clock_ghz, run);
-    report_gaps(collection, still_running, outcome, run);
+    rl_gaps_report(collection, still_running, outcome, run);
     rl_symbol_regions_report(collection, run);
     if (collection->resident_bytes > 0)
         run->resident_bytes = (RlCount){RL_ORIGIN_SAMPLED, (int64_t)collection->resident_bytes};

@@ -88,7 +88,7 @@ static void become_forked_child(RlThread *thread, RlImage *image, const Request 
     if (!image)
         rl_process_go_native(thread, RL_NOTICE_EXHAUSTED);
     rl_image = image;
-    rl_image->pid = thread->process->pid;
+    rl_image_claim(rl_image);
     rl_thread_begin(thread);
     rl_dispatch_continue(thread);
 }

@@ -108,6 +108,7 @@ static long exec_runtime(RlThread *thread, RlExecPlan *plan)
     RlImage *image = owns_image ? rl_image : rl_image_new(false);
     if (!image)
         return -ENOMEM;
+    rl_image_claim(image);
     rl_exec_plan_set_previous_slot(plan, rl_slot_of(image));
     long result = replace_program(thread, &call, RL_IMAGE_RUNNING);
     if (!owns_image)

@@ -23,11 +23,21 @@ uint64_t rl_session_bytes(void)
     return rl_session->first_slot_offset + rl_session->slot_count * rl_session->slot_bytes;
 }
 
+/* Well away from where libraries go, or it would part them from the code cache. Where the runtime
+ * lies in the zone that sanitizers leave to executables, that must hold the session too. */
+static uint64_t preferred_address(void)
+{
+    const uint64_t zone_start = 85 * TERABYTE, zone_end = 173 * TERABYTE / 2;
+    const uint64_t room = TERABYTE / 2 + TERABYTE / 64, own = (uint64_t)&rl_session;
+
+    if (own < zone_start || own >= zone_end)
+        return (own & -TERABYTE) - 2 * TERABYTE;
+    return own > zone_start + room ? zone_start : zone_end - room;
+}
+
 bool rl_session_attach(int identifier)
 {
-    /* Well away from where libraries go, or it would part them from the code cache. */
-    uint64_t far_away = ((uint64_t)&rl_session & -TERABYTE) - 2 * TERABYTE;
-    long address = RL_SYSTEM(SYS_shmat, identifier, far_away);
+    long address = RL_SYSTEM(SYS_shmat, identifier, preferred_address());
 
     if (rl_failed(address))
         address = RL_SYSTEM(SYS_shmat, identifier);
@@ -138,6 +148,16 @@ RlImage *rl_image_new(bool forked)
         image->member = rl_image->member;
     rl_session->slot_states[slot] = RL_SLOT_IMAGE;
     return image;
+}
+
+void rl_image_claim(RlImage *image)
+{
+    struct shmid_ds status = {0};
+
+    /* The kernel gives the creator's number as our PID namespace has it. */
+    RL_SYSTEM(SYS_shmctl, session_identifier, IPC_STAT, &status);
+    image->pid = RL_SYSTEM(SYS_getpid);
+    image->has_collectors_numbers = status.shm_cpid == rl_session->collector_pid;
 }
 
 void *rl_image_next_record(void)

@@ -26,6 +26,8 @@ int rl_slot_of(const void *memory);
 /* A new image; with `forked`, one that inherits our translations, for which it needs the code
  * lock. NULL if there is no slot. */
 RlImage *rl_image_new(bool forked);
+/* Makes it this process's, so that the collector can tell when that has been killed. */
+void rl_image_claim(RlImage *image);
 
 /* The log; these need the code lock. Write a record at the first, then add it with the second. */
 void *rl_image_next_record(void);

@@ -45,6 +45,8 @@ static bool join_session(const RlHandover *handover)
     rl_image = rl_image_new(false);
     if (handover->previous_slot >= 0)
         ((RlImage *)rl_slot_memory(handover->previous_slot))->state = RL_IMAGE_ENDED;
+    if (rl_image)
+        rl_image_claim(rl_image);
     return rl_image != NULL;
 }
 
@@ -96,7 +98,6 @@ int main(int argc, char **argv, char **environment)
     rl_cpu_start_program(&thread->registers, start.entry, start.stack_pointer);
     if (!ready)
         rl_process_go_native(thread, RL_NOTICE_CUT_OFF);
-    rl_image->pid = process.pid;
     rl_member_describe(&rl_image->member, environment);
     rl_thread_begin(thread);
     /* It needs attention, so this moves to the thread's own stack and dispatches. */
