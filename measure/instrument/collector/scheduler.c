@@ -138,6 +138,7 @@ static void watch_window(RlScheduler *scheduler, uint64_t now_ns)
     scheduler->spent_ns += length_ns * scheduler->cost_share;
     scheduler->traced_ns += length_ns;
     scheduler->window_end_ns = now_ns;
+    scheduler->unasked_windows = scheduler->on_loan ? 0 : scheduler->unasked_windows + 1;
     scheduler->wanted = false;
     session->wants_trace = 0;
     publish(scheduler, now_ns, 0);
@@ -160,7 +161,10 @@ static bool window_is_due(RlScheduler *scheduler, uint64_t now_ns)
         on_loan_ns > fmax(4 * millisecond, scheduler->cut_short ? scheduler->needed_ns : 0))
         return true;
     scheduler->on_loan = false;
-    return gap_ns > fmax(10 * millisecond, age_ns / 12) &&
+    /* Each window that nothing asked for doubles the wait for the next, up to a third of the run.
+     */
+    return gap_ns > fmax(15 * millisecond,
+                         age_ns * fmin(0.08 * (1 << MIN(scheduler->unasked_windows, 3)), 0.33)) &&
            affordable_ns(scheduler, age_ns, false) >
                fmax(1.2 * scheduler->needed_ns, 6 * millisecond);
 }

@@ -19,9 +19,10 @@ typedef struct {
     double spent_ns, traced_ns; /* by windows: the time that they added, and that they lasted */
     double cost_share;          /* of a window's time, what is overhead */
     double last_window_ns, needed_ns;
-    bool wanted;    /* by busy code that has had no telling window */
-    bool cut_short; /* the last window ended before it could tell */
-    bool on_loan;   /* the open window is for such code */
+    bool wanted;         /* by busy code that has had no telling window */
+    int unasked_windows; /* in a row */
+    bool cut_short;      /* the last window ended before it could tell */
+    bool on_loan;        /* the open window is for such code */
 
     /* Of the newest window. */
     uint64_t lines_at_growth, accesses_at_growth, accesses;

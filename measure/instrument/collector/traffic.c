@@ -91,7 +91,10 @@ static double scale_of(const RlWindowView *view, const RlTraceRow *row, const Rl
 
     if (view->exact || does->units || row->seen < MIN_STEADY_ACCESSES)
         return usual;
-    return own < usual * 1.4 && (own > usual / 1.4 || has_narrow_stride(view, row)) ? own : usual;
+    return own < usual * 1.4 && (own > usual / 1.4 || has_narrow_stride(view, row) ||
+                                 row->levels[0].certain.fills > row->seen / 4)
+               ? own
+               : usual;
 }
 
 /* Sets what the site did in this window, and what it does once the caches are warm. Returns

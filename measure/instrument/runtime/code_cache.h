@@ -44,15 +44,17 @@ typedef struct {
     uint8_t tier, flow;
     uint8_t marker;
     int8_t marker_register;
-    uint8_t promotions;
-    bool computes; /* it has floating-point arithmetic */
-    bool checked;  /* it compares its original bytes before each run */
+    uint8_t promotions; /* cold blocks: how often it has been made hot */
+    uint8_t detours;    /* hot blocks: ticks that found the thread on a way that was thought rare */
+    bool computes;      /* it has floating-point arithmetic */
+    bool checked;       /* it compares its original bytes before each run */
     /* Hot blocks: the extent of their fragment, and the register that counts their loop. */
     uint16_t fragment_index, fragment_blocks;
     int8_t loop_register;
     uint8_t loop_bits;
     bool loop_descends;
     uint32_t loop_counter;
+    uint32_t past_weight; /* cold blocks: its executions in the profiles of earlier promotions */
 } RlBlock;
 
 typedef enum {

@@ -67,7 +67,8 @@ static bool learn_from_tick(RlThread *thread)
         return rl_promote(thread, point.block);
     if (rl_code.entries[block->entry].hot_block != point.block)
         rl_thread_settle(thread);
-    return false;
+    return point.kind == RL_POINT_TAKEN && point.code >= rl_code.streams[RL_STREAM_SIDE].start &&
+           block->taken.counter && !block->loop_counter && rl_reconsider(point.block);
 }
 
 static bool collector_is_gone(const RlThread *thread)

@@ -101,7 +101,7 @@ static void find_innermost_loops(RlPlan *plan)
 
         /* A rare jump back, as from an unlikely path to the main one, is no loop worth having. */
         if (back->to < free_from || back->to > latch ||
-            back->weight < plan->blocks[back->to].weight / 8)
+            (back->to < latch && back->weight < plan->blocks[back->to].weight / 8))
             continue;
         RlPlannedBlock *head = &plan->blocks[back->to];
         latch = last_latch(plan, latch);
@@ -131,9 +131,13 @@ static int list_arcs(RlPlan *plan, Arc *arcs)
         arcs[count++] = edge_arc(0, top(index), &block->enter, ON_EDGE);
         if (block->fall.exists)
             arcs[count++] = edge_arc(bottom(index), top(block->fall.to), &block->fall, ON_EDGE);
-        if (block->taken.exists)
-            arcs[count++] = edge_arc(bottom(index), top(block->taken.to), &block->taken,
-                                     block->fall.exists ? ON_BRANCH : ON_EDGE);
+        if (!block->taken.exists)
+            continue;
+        arcs[count++] = edge_arc(bottom(index), top(block->taken.to), &block->taken,
+                                 block->fall.exists ? ON_BRANCH : ON_EDGE);
+        /* A loop that ran once in the profile may run long later, so its way back is kept clear. */
+        if (block->taken.to != RL_NOWHERE && block->taken.to <= index)
+            arcs[count - 1].cost += (block->weight + 1) * (IN_BLOCK + 1);
     }
     return count;
 }

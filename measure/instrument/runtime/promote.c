@@ -6,7 +6,9 @@
 
 enum {
     MIN_EXECUTIONS = 64,
-    MAX_PROMOTIONS = 3, /* keeps neighbouring fragments from taking each other apart for ever */
+    SMALL_FRAGMENT_BLOCKS = 96,
+    DETOURS_TO_RECONSIDER = 3,
+    MAX_PROMOTIONS = 8, /* keeps neighbouring fragments from taking each other apart for ever */
 };
 
 typedef struct {
@@ -15,11 +17,12 @@ typedef struct {
     uint32_t blocks[RL_MAX_FRAGMENT_BLOCKS]; /* cold ones */
     int count;
     uint32_t hot_neighbour;
+    bool takes_idle; /* blocks that have run, though not lately */
 } Selection;
 
 static uint64_t executions(const Selection *selection, uint32_t block)
 {
-    return selection->counters[rl_code.blocks[block].counter];
+    return selection->counters[rl_code.blocks[block].counter] + rl_code.blocks[block].past_weight;
 }
 
 static void consider(Selection *selection, uint32_t entry_index)
@@ -30,7 +33,7 @@ static void consider(Selection *selection, uint32_t entry_index)
         entry->address >= selection->mapping.end || selection->count == RL_MAX_FRAGMENT_BLOCKS)
         return;
     if (entry->hot_block != RL_NO_BLOCK) {
-        if (rl_code.blocks[entry->block].promotions < MAX_PROMOTIONS &&
+        if (!selection->takes_idle && rl_code.blocks[entry->block].promotions < MAX_PROMOTIONS &&
             rl_code.blocks[entry->hot_block].fragment_blocks < RL_MAX_FRAGMENT_BLOCKS / 2)
             selection->hot_neighbour = entry->hot_block;
         return;
@@ -40,7 +43,9 @@ static void consider(Selection *selection, uint32_t entry_index)
             return;
     }
     /* A hook changes sheets, and flow must add up within each. */
-    if (executions(selection, entry->block) && !rl_code.blocks[entry->block].after_hook)
+    if ((executions(selection, entry->block) ||
+         (selection->takes_idle && selection->count < SMALL_FRAGMENT_BLOCKS)) &&
+        !rl_code.blocks[entry->block].after_hook)
         selection->blocks[selection->count++] = entry->block;
 }
 
@@ -173,6 +178,9 @@ static void build_fragment(void *data)
 
     sort_by_address(selection);
     decode_blocks(selection, plan);
+    for (int i = 0; i < selection->count; i++)
+        rl_code.blocks[selection->blocks[i]].past_weight =
+            RL_MIN(executions(selection, selection->blocks[i]), UINT32_MAX);
     if (plan->block_count == 0)
         return;
     for (RlPlannedBlock *block = plan->blocks; block < plan->blocks + plan->block_count; block++) {
@@ -202,8 +210,11 @@ static bool select_blocks(Selection *selection, uint32_t block)
         return false;
     selection->mapping = *mapping;
     consider(selection, sampled->entry);
-    for (int i = 0; i < selection->count; i++)
-        consider_neighbours(selection, &rl_code.blocks[selection->blocks[i]]);
+    for (int pass = 0; pass < 2; pass++) {
+        selection->takes_idle = pass;
+        for (int i = 0; i < selection->count; i++)
+            consider_neighbours(selection, &rl_code.blocks[selection->blocks[i]]);
+    }
     return true;
 }
 
@@ -212,7 +223,8 @@ bool rl_promote(RlThread *thread, uint32_t block)
     Selection selection = {.counters = thread->sheet->counters, .hot_neighbour = RL_NO_BLOCK};
     bool demoted = false;
 
-    if (rl_code.blocks[block].checked || executions(&selection, block) < MIN_EXECUTIONS)
+    if (rl_code.blocks[block].checked ||
+        selection.counters[rl_code.blocks[block].counter] < MIN_EXECUTIONS)
         return false;
     rl_lock(&rl_code.lock);
     if (select_blocks(&selection, block)) {
@@ -224,4 +236,20 @@ bool rl_promote(RlThread *thread, uint32_t block)
     }
     rl_unlock(&rl_code.lock);
     return demoted;
+}
+
+bool rl_reconsider(uint32_t hot_block)
+{
+    RlBlock *block = &rl_code.blocks[hot_block], *first = block - block->fragment_index;
+    const RlEntry *entry = &rl_code.entries[block->entry];
+
+    if (++first->detours != DETOURS_TO_RECONSIDER)
+        return false;
+    rl_lock(&rl_code.lock);
+    bool demotes =
+        entry->hot_block == hot_block && rl_code.blocks[entry->block].promotions < MAX_PROMOTIONS;
+    if (demotes)
+        rl_code_demote(hot_block);
+    rl_unlock(&rl_code.lock);
+    return demotes;
 }

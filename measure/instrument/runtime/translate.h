@@ -12,6 +12,10 @@ uint64_t rl_translate(RlThread *thread, bool indirect);
  * Returns true if it took hot fragments apart instead, and so wants fresh counts. */
 bool rl_promote(RlThread *thread, uint32_t block);
 
+/* For a tick on one of a hot block's rare ways. After a few, takes its fragment apart to be made
+ * again from fresh counts, and returns true. */
+bool rl_reconsider(uint32_t hot_block);
+
 /* The program is changing its memory in [start, start + bytes). */
 void rl_translations_discard(uint64_t start, uint64_t bytes);
 
