@@ -6,6 +6,7 @@
 #include "cli/result_choice.h"
 #include "cli/self_check.h"
 #include "measure/instrument/instrument.h"
+#include "measure/markers.h"
 #include "plot/outputs.h"
 
 /* As env and timeout have them. */
@@ -62,6 +63,10 @@ static bool choose_engines(Measurement *measurement, GError **error)
         return rl_fail(
             error, RL_ERROR_USAGE,
             "--exact-traffic needs the instrument engine\n  fix: leave out '--engine counters'");
+    if (region_symbols && !measurement->may_instrument)
+        return rl_fail(error, RL_ERROR_USAGE,
+                       "--region needs the instrument engine\n"
+                       "  fix: leave out '--engine counters', or put markers in the source");
     if (event_names && !measurement->may_count)
         return rl_fail(error, RL_ERROR_USAGE,
                        "--event needs counters\n  fix: leave out '--engine instrument'");
@@ -91,6 +96,8 @@ static bool hold_instrumented(Measurement *measurement, const char *path, char *
     g_autoptr(GError) cause = NULL;
     bool runs_natively = true;
 
+    if (measurement->counters)
+        settings.listener = rl_counters_listen(measurement->counters, false, measurement->run);
     memcpy(settings.caches, machine->caches, sizeof settings.caches);
     if (!settings.caches[RL_L1].bytes)
         rl_cli_local_caches(settings.caches);
@@ -100,7 +107,7 @@ static bool hold_instrumented(Measurement *measurement, const char *path, char *
             rl_instrument_hold(measurement->instrument, path, command, &runs_natively, &cause);
     if (measurement->launch)
         return true;
-    if (!runs_natively || !measurement->counters || exact_traffic) {
+    if (!runs_natively || !measurement->counters || exact_traffic || region_symbols) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
@@ -108,6 +115,18 @@ static bool hold_instrumented(Measurement *measurement, const char *path, char *
     g_clear_pointer(&measurement->instrument, rl_instrument_free);
     measurement->may_instrument = false;
     return true;
+}
+
+static bool hold_untouched(Measurement *measurement, const char *path, char **command,
+                           GError **error)
+{
+    const char *listener = rl_counters_listen(measurement->counters, true, measurement->run);
+    g_auto(GStrv) environment = g_get_environ();
+
+    if (listener)
+        environment = g_environ_setenv(environment, RL_MARKERS_VARIABLE, listener, TRUE);
+    measurement->launch = rl_launch_hold(path, command, environment, error);
+    return measurement->launch != NULL;
 }
 
 static bool prepare(Measurement *measurement, const char *path, char **command, GError **error)
@@ -124,7 +143,7 @@ static bool prepare(Measurement *measurement, const char *path, char **command, 
     }
     if (measurement->may_instrument && !hold_instrumented(measurement, path, command, error))
         return false;
-    if (!measurement->launch && !(measurement->launch = rl_launch_hold(path, command, NULL, error)))
+    if (!measurement->launch && !hold_untouched(measurement, path, command, error))
         return false;
     if (measurement->counters &&
         !rl_counters_attach(measurement->counters, rl_launch_pid(measurement->launch),
