@@ -9,10 +9,11 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "measure/ranks/parts.h"
 #include "model/run_json.h"
 #include "plot/outputs.h"
 
-#define RESULTS "roofline-results"
+#define RESULTS RL_RESULTS_FOLDER
 #define RUN_FILE "run.json"
 
 static const char *const result_files[] = {RUN_FILE, "roofline.svg", "report.html"};
@@ -23,6 +24,7 @@ struct RlResultFolder {
     int lock;           /* the folder itself; the kernel ends the claim if we are killed */
 };
 
+/* The folder, be its run finished or not. */
 static char *find_newest(GError **error)
 {
     g_autoptr(GDir) results = g_dir_open(RESULTS, 0, NULL);
@@ -30,10 +32,12 @@ static char *find_newest(GError **error)
     int64_t newest_ns = 0;
 
     for (const char *name; results && (name = g_dir_read_name(results));) {
-        g_autofree char *path = g_build_filename(RESULTS, name, RUN_FILE, NULL);
+        g_autofree char *path = g_build_filename(RESULTS, name, NULL);
+        g_autofree char *file = g_build_filename(path, RUN_FILE, NULL);
+        g_autofree char *parts = rl_parts_path(path);
         struct stat status;
 
-        if (stat(path, &status) != 0)
+        if (stat(file, &status) != 0 && !(rl_parts_hold_counts(parts) && stat(parts, &status) == 0))
             continue;
         int64_t ns = status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec;
         if (!newest || ns > newest_ns || (ns == newest_ns && strverscmp(path, newest) > 0)) {
@@ -51,14 +55,22 @@ static char *find_newest(GError **error)
 
 char *rl_result_find(const char *word, GError **error)
 {
-    if (!word)
-        return find_newest(error);
+    g_autofree char *newest = word ? NULL : find_newest(error);
+
+    if (!word && !(word = newest))
+        return NULL;
 
     bool is_folder = g_file_test(word, G_FILE_TEST_IS_DIR);
     g_autofree char *path = g_build_filename(word, is_folder ? RUN_FILE : NULL, NULL);
+    g_autofree char *parts = rl_parts_path(word);
+    bool has_parts = g_file_test(parts, G_FILE_TEST_IS_DIR);
 
     if (access(path, F_OK) == 0)
         return g_steal_pointer(&path);
+    if (has_parts) {
+        rl_cli_warn("the run in '%s' was killed or is still going; recovering what it saved", word);
+        return rl_parts_recover(parts, error);
+    }
     if (is_folder && errno == ENOENT)
         rl_fail(error, RL_ERROR_INPUT,
                 "'%s' holds no " RUN_FILE "\n  fix: name the folder of one result, such as " RESULTS
@@ -191,12 +203,19 @@ static bool claim(RlResultFolder *folder, GError **error)
     return can_write(folder) || fail_to_write(folder, error);
 }
 
+RlResultFolder *rl_result_folder_resume(const char *path, const char *program)
+{
+    RlResultFolder *folder = g_new(RlResultFolder, 1);
+
+    *folder = (RlResultFolder){g_strdup(path), g_strdup(program),
+                               g_ptr_array_new_with_free_func(g_free), -1};
+    return folder;
+}
+
 RlResultFolder *rl_result_folder_claim(const char *wanted, const char *program, GError **error)
 {
-    g_autoptr(RlResultFolder) folder = g_new(RlResultFolder, 1);
+    g_autoptr(RlResultFolder) folder = rl_result_folder_resume(wanted, program);
 
-    *folder = (RlResultFolder){g_strdup(wanted), g_strdup(program),
-                               g_ptr_array_new_with_free_func(g_free), -1};
     if (wanted && !*wanted) {
         rl_fail(error, RL_ERROR_USAGE,
                 "the folder after -o is empty\n  fix: name one, or leave -o out");
@@ -208,6 +227,15 @@ RlResultFolder *rl_result_folder_claim(const char *wanted, const char *program, 
 const char *rl_result_folder_path(const RlResultFolder *folder)
 {
     return folder->path;
+}
+
+void rl_result_remove(const char *folder)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(result_files); i++) {
+        g_autofree char *path = g_build_filename(folder, result_files[i], NULL);
+
+        unlink(path);
+    }
 }
 
 typedef struct {

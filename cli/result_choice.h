@@ -3,11 +3,17 @@
 
 #include "model/run.h"
 
+#define RL_RESULTS_FOLDER "roofline-results"
+
 /* The path of the file that RESULT means: a folder's run.json, a file itself, or with NULL the
- * newest under ./roofline-results/. The caller frees it. */
+ * newest under ./roofline-results/. Of a run that was killed, it is what can be recovered, with a
+ * warning. The caller frees it. */
 char *rl_result_find(const char *word, GError **error);
 /* Finds it and loads it. */
 RlRun *rl_result_load(const char *word, GError **error);
+
+/* Removes the files of a result that is about to be replaced. */
+void rl_result_remove(const char *folder);
 
 /* A folder that is ours to write one result into. Its one descriptor closes on exec. */
 typedef struct RlResultFolder RlResultFolder;
@@ -16,6 +22,8 @@ typedef struct RlResultFolder RlResultFolder;
  * `program` may be a path. Fails if the folder cannot be written, holds a result, or is claimed by
  * a run that is still going. */
 RlResultFolder *rl_result_folder_claim(const char *wanted, const char *program, GError **error);
+/* A folder that another rank of this job has claimed. */
+RlResultFolder *rl_result_folder_resume(const char *path, const char *program);
 const char *rl_result_folder_path(const RlResultFolder *folder);
 
 /* Writes run.json, then roofline.svg and report.html. If files of those names have appeared since

@@ -109,6 +109,11 @@ static void allow_more_files(void)
     }
 }
 
+void rl_counters_share_node(RlCounters *counters, int ranks)
+{
+    counters->plan->other_ranks = ranks - 1;
+}
+
 bool rl_counters_attach(RlCounters *counters, pid_t pid, bool sample, GError **error)
 {
     allow_more_files();

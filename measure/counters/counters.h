@@ -28,6 +28,10 @@ bool rl_counters_trust(RlCounters *counters, const GArray *checks, GError **erro
  * the counters have nothing to add to a region. */
 const char *rl_counters_listen(RlCounters *counters, bool alone, RlRun *run);
 
+/* For one of this many ranks on the node (0 if not known), which all read its memory controllers.
+ */
+void rl_counters_share_node(RlCounters *counters, int ranks);
+
 /* `pid` is a held child; release it straight afterwards. With `sample`, which rl_counters_fill
  * needs for functions and loops, a thread of ours collects samples until rl_counters_stop. */
 bool rl_counters_attach(RlCounters *counters, pid_t pid, bool sample, GError **error);

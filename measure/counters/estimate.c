@@ -137,6 +137,15 @@ RlCount *rl_estimate_formulas(const RlPmuPlan *plan, const RlEstimate *estimates
     return values;
 }
 
+/* Each rank reads the whole node's traffic, which their sum must hold once. */
+static void keep_own_part(RlCount *bytes, int other_ranks)
+{
+    bytes->value /= other_ranks + 1;
+    bytes->uncertainty /= other_ranks + 1;
+    if (other_ranks && !bytes->note)
+        bytes->note = "a node's traffic is shared equally among its ranks";
+}
+
 const char *rl_estimate_uncore(const RlPmuPlan *plan, const RlCount *values, RlScope *scope)
 {
     RlCount total = rl_figures_total(plan->formulas, values, RL_QUANTITY_UNCORE);
@@ -147,7 +156,11 @@ const char *rl_estimate_uncore(const RlPmuPlan *plan, const RlCount *values, RlS
         return total.note;
     if ((double)total.value <= total.uncertainty)
         return "too little to tell from the other traffic at the memory controllers";
+    if (plan->other_ranks < 0)
+        return "the launcher does not say how many ranks share the memory controllers";
     rl_figures_set_bytes(plan->formulas, values, RL_QUANTITY_UNCORE, scope);
+    keep_own_part(&scope->bytes[RL_DRAM], plan->other_ranks);
+    keep_own_part(&scope->written_bytes[RL_DRAM], plan->other_ranks);
     return NULL;
 }
 

@@ -48,6 +48,7 @@ typedef struct RlPmuPlan {
     GArray *counters; /* RlCounter */
     GArray *formulas; /* RlFormula, over `counters` */
     RlPlannedQuantity quantities[RL_QUANTITY_COUNT];
+    int other_ranks; /* that read the same memory controllers; -1 if their number is not known */
 } RlPmuPlan;
 
 /* Takes the book. */

@@ -12,8 +12,10 @@ const RlLauncher rl_launchers[] = {
     {"PMI_RANK", "PMI_SIZE", .mark = "MPI_LOCALNRANKS", .local_size = "MPI_LOCALNRANKS",
      .job = {"I_MPI_HYDRA_UUID"}, .job_option = "--control-port"},
     {"PALS_RANKID", "PMI_SIZE", .local_size = "PALS_LOCAL_SIZE", .job = {"PALS_APID"}},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", .local_size = "SLURM_STEP_TASKS_PER_NODE",
-     .node = "SLURM_NODEID", .job = {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"},
+    /* A batch script has the first two as well. */
+    {"SLURM_PROCID", "SLURM_NTASKS", .mark = "SLURM_STEP_ID",
+     .local_size = "SLURM_STEP_TASKS_PER_NODE", .node = "SLURM_NODEID",
+     .job = {"SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"},
      .interactive = "SLURM_PTY_PORT"},
     {"PMI_RANK", "PMI_SIZE", .job = {"PMI_JOBID", "PMI_KVSNAME", "FLUX_JOB_ID"}},
 };
