@@ -4,7 +4,7 @@
 #include "measure/marker_warnings.h"
 
 /* What a marker takes outside our handling of it: a connection, and two threads woken. */
-static const double marker_seconds = 25e-6;
+static const double marker_seconds = 50e-6;
 /* Markers may cost this much, and this share of the run on top. */
 static const double free_seconds = 0.25, most_share = 0.1;
 static const double least_doubt = 0.01;

@@ -47,6 +47,11 @@ typedef struct {
 uint32_t rl_region_name(RlRegionTable *table, const char *text);
 uint32_t rl_region_context(RlRegionTable *table, uint32_t parent, uint32_t name);
 
+static inline const char *rl_region_text(const RlRegionTable *table, uint32_t name)
+{
+    return table->text + table->names[name].text - 1;
+}
+
 static inline uint32_t rl_context_parent(const RlRegionTable *table, uint32_t context)
 {
     return (table->contexts[context % RL_CONTEXT_SLOTS] >> 16) % RL_CONTEXT_SLOTS;

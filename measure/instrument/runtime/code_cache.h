@@ -37,6 +37,7 @@ typedef struct {
     int32_t branch_distance;
     uint32_t entry, code, counter;
     uint32_t after_hook; /* where its code goes on, if it starts with one */
+    uint32_t exit_code;  /* where it leaves for a system call or marker */
     uint32_t next_entry; /* after a system call or marker */
     RlPassage fall, taken;
     uint32_t enter_counter;

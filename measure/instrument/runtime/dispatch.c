@@ -20,6 +20,12 @@ enum {
 static const uint64_t silence_ns = 2000000000;
 
 /* Every call on the way here is a jump, so that the return predictor stays the program's. */
+static inline __attribute__((always_inline)) void jump_to(RlThread *thread, uint64_t code)
+{
+    RL_SCRATCH(thread->sheet, RL_SCRATCH_RESUME) = code;
+    rl_cpu_resume(thread);
+}
+
 static inline __attribute__((always_inline)) void resume_at(RlThread *thread, uint64_t code)
 {
     RlSampler *sampler = &thread->sampler;
@@ -27,8 +33,7 @@ static inline __attribute__((always_inline)) void resume_at(RlThread *thread, ui
 
     sampler->overhead_cycles += now - sampler->entered_cycles + CROSSING_CYCLES;
     sampler->entered_cycles = now;
-    RL_SCRATCH(thread->sheet, RL_SCRATCH_RESUME) = code;
-    rl_cpu_resume(thread);
+    jump_to(thread, code);
 }
 
 static void ask_for_trace(RlThread *thread, const RlBlock *block)
@@ -147,7 +152,7 @@ static void replace_stale_block(RlThread *thread, uint32_t block)
 }
 
 /* The code after a system call or marker, if nothing has come between; else 0. */
-static uint64_t code_after(const RlThread *thread, const RlBlock *block)
+static inline uint64_t code_after(const RlThread *thread, const RlBlock *block)
 {
     const RlEntry *next = &rl_code.entries[block->next_entry];
 
@@ -157,11 +162,33 @@ static uint64_t code_after(const RlThread *thread, const RlBlock *block)
     return (uint64_t)rl_code.code + next->code;
 }
 
+static const char *marker_text(const RlThread *thread, const RlBlock *block)
+{
+    return (const char *)thread->registers.general[block->marker_register];
+}
+
 static void serve_marker(RlThread *thread, const RlBlock *block)
 {
     thread->registers.pc = rl_block_end(block);
-    rl_regions_mark(thread, block->marker == RL_MARKER_BEGIN,
-                    (const char *)thread->registers.general[block->marker_register]);
+    rl_shortcut_mark(thread, block->marker == RL_MARKER_BEGIN, marker_text(thread, block));
+}
+
+/* Returns the code to go on at, or 0 if the marker is still to be served. */
+static uint64_t take_shortcut(RlThread *thread, const RlBlock *block)
+{
+    thread->registers.pc = rl_block_end(block);
+    uint64_t code = code_after(thread, block);
+
+    if (!code)
+        return 0;
+    switch (rl_shortcut_try(thread, block->marker == RL_MARKER_BEGIN, marker_text(thread, block))) {
+    case RL_SHORTCUT_TAKEN:
+        return code;
+    case RL_SHORTCUT_REHEARSED:
+        return thread->position = (uint64_t)rl_code.code + block->exit_code;
+    default:
+        return 0;
+    }
 }
 
 static void serve_call(RlThread *thread, uint32_t block)
@@ -220,16 +247,26 @@ static uint64_t serve(RlThread *thread, RlExit reason, uint32_t index)
 
 void rl_dispatch(RlThread *thread)
 {
-    uint32_t exit = RL_SCRATCH(thread->sheet, RL_SCRATCH_EXIT);
+    typedef uint32_t __attribute__((may_alias)) Half;
+    /* A load that is wider than the store before it would have to wait for the cache. */
+    uint32_t exit = *(const volatile Half *)&RL_SCRATCH(thread->sheet, RL_SCRATCH_EXIT);
     RlExit reason = exit % (1 << RL_EXIT_BITS);
 
-    thread->sampler.entered_cycles = rl_cycles();
     thread->position = 0;
+    uint64_t code =
+        reason == RL_EXIT_MARKER ? take_shortcut(thread, &rl_code.blocks[exit >> RL_EXIT_BITS]) : 0;
+    if (code) {
+        jump_to(thread, code);
+        return;
+    }
+    /* The processor would otherwise finish a region's last work in our time. */
+    thread->sampler.entered_cycles =
+        reason == RL_EXIT_MARKER || reason == RL_EXIT_HOOK ? rl_cycles_in_order() : rl_cycles();
     if (reason >= RL_EXIT_FIRST_CALL)
         thread->position =
             (uint64_t)rl_code.code + (uint32_t)RL_SCRATCH(thread->sheet, RL_SCRATCH_CALLER);
 
-    uint64_t code = serve(thread, reason, exit >> RL_EXIT_BITS);
+    code = serve(thread, reason, exit >> RL_EXIT_BITS);
     if (code)
         resume_at(thread, code);
     else

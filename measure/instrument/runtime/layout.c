@@ -258,6 +258,7 @@ static void emit_ending(int index)
         break;
     case RL_FLOW_SYSTEM_CALL:
         kept(index)->next_entry = entry_at(rl_operation_end(last));
+        kept(index)->exit_code = rl_emit_here();
         rl_back_end_exit(last->marker ? RL_EXIT_MARKER : RL_EXIT_SYSTEM_CALL, id_of(index));
         break;
     }

@@ -164,14 +164,16 @@ static void note_first_entry(RlThread *thread, uint32_t name)
     }
 }
 
-/* For the counters that are read beside us. */
+bool rl_regions_are_told(uint32_t name)
+{
+    return table()->listener[0] && !(table()->names[name].flags & RL_REGION_DECLINED);
+}
+
 static void tell_listener(RlMarkerKind kind, uint32_t name)
 {
-    RlRegionName *known = &table()->names[name];
-
-    if (table()->listener[0] && !(known->flags & RL_REGION_DECLINED) &&
-        roofline_send_(table()->listener, kind, table()->text + known->text - 1) != RL_MARKER_TAKEN)
-        known->flags |= RL_REGION_DECLINED;
+    if (rl_regions_are_told(name) &&
+        roofline_send_(table()->listener, kind, rl_region_text(table(), name)) != RL_MARKER_TAKEN)
+        table()->names[name].flags |= RL_REGION_DECLINED;
 }
 
 static void move_open(RlRegionState *regions, uint32_t from, uint32_t to)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "measure/instrument/session.h"
+#include "measure/instrument/runtime/shortcuts.h"
 
 typedef struct RlThread RlThread;
 
@@ -27,7 +27,6 @@ typedef struct {
 
 typedef struct {
     RlOpenRegion open[RL_MAX_OPEN_REGIONS];
-    RlReentry reentries[RL_MAX_REENTRIES];
     uint32_t open_count, reentry_count;
     uint32_t base; /* the context under its own regions */
 
@@ -36,6 +35,8 @@ typedef struct {
     _Atomic uint32_t followed; /* the leader's `lent` that `base` comes from */
     _Atomic uint32_t lent;     /* the context that its own workers are in */
     bool has_followers;
+    RlShortcutCost shortcut_cost;
+    RlReentry reentries[RL_MAX_REENTRIES];
     _Atomic uint64_t entered[RL_REGION_NAME_SLOTS / 64]; /* a bit for each name that it ever has */
 } RlRegionState;
 
@@ -54,6 +55,9 @@ void rl_regions_end(RlThread *thread, uint32_t name);
 
 /* What a marker in the program does. `text` is in the program's memory, and may be NULL. */
 void rl_regions_mark(RlThread *thread, bool begins, const char *text);
+
+/* Whether the counters that are read beside us want to hear of that region. */
+bool rl_regions_are_told(uint32_t name);
 
 bool rl_regions_lag_leader(const RlThread *thread);
 /* Settles the thread and brings it into its leader's regions. */

@@ -55,12 +55,7 @@ void rl_sheets_open(RlThread *thread)
 
 void rl_sheets_flush(RlThread *thread)
 {
-    uint64_t now = program_cycles(thread);
-
-    /* Our estimate of a crossing can exceed all the time that passed. */
-    thread->sheet->region_cycles += (int64_t)(now - thread->sheets.entered_cycles);
-    thread->sheet->last_cycle = thread->sampler.entered_cycles;
-    thread->sheets.entered_cycles = now;
+    rl_sheets_book_time(&thread->sheets, &thread->sampler, thread->sheet);
 }
 
 void rl_sheets_switch(RlThread *thread)

@@ -2,7 +2,8 @@
  * The thread must be settled when its current sheet changes. */
 #pragma once
 
-#include "measure/instrument/session.h"
+#include "measure/instrument/runtime/sampler.h"
+#include "measure/instrument/runtime/shortcuts.h"
 
 typedef struct RlThread RlThread;
 
@@ -13,7 +14,19 @@ typedef struct {
     RlSheet *places[RL_SHEET_PLACES]; /* by context, with open addressing */
     uint32_t count;
     uint64_t entered_cycles; /* on the program's clock, when it took up the current one */
+    RlShortcut shortcuts[1 << RL_SHORTCUT_BITS];
 } RlSheets;
+
+/* Gives `sheet` the time since it was taken up, less ours. */
+static inline void rl_sheets_book_time(RlSheets *sheets, const RlSampler *sampler, RlSheet *sheet)
+{
+    uint64_t now = sampler->entered_cycles - sampler->overhead_cycles;
+
+    /* Our estimate of a crossing can exceed all the time that passed. */
+    sheet->region_cycles += (int64_t)(now - sheets->entered_cycles);
+    sheet->last_cycle = sampler->entered_cycles;
+    sheets->entered_cycles = now;
+}
 
 /* For a thread that has none: takes one, under the session's present schedule. */
 void rl_sheets_open(RlThread *thread);

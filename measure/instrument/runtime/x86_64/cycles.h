@@ -7,3 +7,10 @@ static inline uint64_t rl_cycles(void)
 {
     return __builtin_ia32_rdtsc();
 }
+
+/* Waits for the instructions before it to finish. */
+static inline uint64_t rl_cycles_in_order(void)
+{
+    __asm__ volatile("lfence");
+    return rl_cycles();
+}
