@@ -36,8 +36,9 @@ typedef struct {
 /* Names and contexts are numbered by their slots; slot 0 of each is never used. */
 typedef struct {
     _Atomic uint32_t name_count, context_count, text_bytes;
-    _Atomic uint32_t overflowed; /* some region was left out */
-    char listener[16];           /* where to send markers as roofline.h does, or "" */
+    _Atomic uint32_t overflowed;   /* some region was left out */
+    _Atomic uint32_t extra_sheets; /* see runtime/sheets.h */
+    char listener[16];             /* where to send markers as roofline.h does, or "" */
     RlRegionName names[RL_REGION_NAME_SLOTS];
     _Atomic uint32_t contexts[RL_CONTEXT_SLOTS]; /* the parent << 16 | the name */
     char text[RL_REGION_TEXT_BYTES];

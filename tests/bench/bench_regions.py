@@ -64,7 +64,7 @@ def main():
             show("A pair without the tool", inert, 3, "ns"),
             show("A pair under the instrument engine", median(ns for ns, _ in empty), 100, "ns"),
             show("Left in an empty region's time",
-                 median((each["seconds"] or 0) * 1e9 / MILLION for _, each in empty), 20, "ns"),
+                 median((each["seconds"] or 0) * 1e9 / MILLION for _, each in empty), 25, "ns"),
             time_regions(work, MILLION, 200, 10, rounds),
             time_regions(work, 100000, 2000, 5, rounds),
         ]

@@ -6,8 +6,9 @@
 
 enum { MAX_PATH = 1024 };
 
-/* What is left of a marker's cost once our estimate of it is taken off. */
-static const double marker_doubt_ns = 15;
+/* What a pair of markers costs, and how far off a region is once that is taken off. `./dev bench
+ * regions` checks both. */
+static const double pair_ns = 100, pair_doubt_ns = 25;
 /* With no sample to go by: the share of time that may be counting code, and what tracing leaves. */
 static const double unsampled_doubt = 0.2, unsampled_traced_share = 0.5;
 
@@ -189,6 +190,8 @@ static void close_part(Part *part, const RlCollection *collection, const RlAccou
 
     if (part->sampled_ns > 0 && account->wall_ns > 0) {
         rl_account_scale_time(account, (counted_ns + traced_ns) / part->sampled_ns);
+        /* The samples doubt all our time in full, and the markers' part of it is better known. */
+        account->doubt_ns = fmax(0, account->doubt_ns - pair_ns * part->marked.entries);
         /* Only our own share of the time is left to chance. */
         account->square_sum_ns2 =
             part->square_sum_ns2 * pow((counted_ns + traced_ns) / part->sampled_ns, 2);
@@ -198,7 +201,7 @@ static void close_part(Part *part, const RlCollection *collection, const RlAccou
         account->doubt_ns = unsampled_doubt * counted_ns + unsampled_traced_share * traced_ns;
     }
     account->wall_ns = fmin(account->wall_ns, span_ns);
-    account->doubt_ns += marker_doubt_ns * part->marked.entries;
+    account->doubt_ns += pair_doubt_ns * part->marked.entries;
     account->clocked = true;
     rl_account_close(account, program, &collection->segment);
 }

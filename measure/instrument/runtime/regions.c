@@ -64,15 +64,15 @@ static void lend_context(RlThread *thread)
         return;
     regions->lent = lent;
     for (RlThread *other = rl_threads; other; other = other->next) {
-        if (follows(other, thread)) {
-            other->attention = true;
+        /* One that has not seen to its last news yet cannot go on without seeing these. */
+        if (follows(other, thread) &&
+            (other->regions.awaited = !atomic_exchange(&other->attention, true)))
             rl_signals_poke(other);
-        }
     }
     uint64_t start = rl_cycles();
     for (const RlThread *other = rl_threads; other; other = other->next) {
-        while (follows(other, thread) && other->regions.followed != lent &&
-               rl_cycles() - start < ANSWER_WAIT_CYCLES)
+        while (follows(other, thread) && other->regions.awaited &&
+               other->regions.followed != lent && rl_cycles() - start < ANSWER_WAIT_CYCLES)
             ;
     }
 }

@@ -35,6 +35,7 @@ typedef struct {
     _Atomic uint32_t followed; /* the leader's `lent` that `base` comes from */
     _Atomic uint32_t lent;     /* the context that its own workers are in */
     bool has_followers;
+    bool awaited; /* by its leader, who alone uses this */
     RlShortcutCost shortcut_cost;
     RlReentry reentries[RL_MAX_REENTRIES];
     _Atomic uint64_t entered[RL_REGION_NAME_SLOTS / 64]; /* a bit for each name that it ever has */

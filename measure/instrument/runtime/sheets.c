@@ -27,21 +27,34 @@ static RlSheet *new_sheet(RlThread *thread, uint32_t context)
     sheet->first_cycle = thread->sampler.entered_cycles;
     rl_cpu_prepare_scratch(sheet->scratch, thread);
     rl_session->slot_states[slot] = RL_SLOT_OPEN_SHEET;
-    thread->sheets.count++;
+    if (++thread->sheets.count > RL_ASSURED_SHEETS)
+        rl_session->regions.extra_sheets++;
     return sheet;
 }
 
-static void take_up(RlThread *thread)
+static RlSheet **place_of_context(RlThread *thread)
 {
     RlSheets *sheets = &thread->sheets;
     uint32_t context = rl_regions_context(thread), place = context % RL_SHEET_PLACES;
 
     while (sheets->places[place] && sheets->places[place]->context != context)
         place = (place + 1) % RL_SHEET_PLACES;
-    if (!sheets->places[place])
-        sheets->places[place] = new_sheet(thread, context);
-    thread->sheet = sheets->places[place];
-    sheets->entered_cycles = program_cycles(thread);
+    return &sheets->places[place];
+}
+
+static bool has_room(const RlSheets *sheets)
+{
+    return sheets->count < RL_ASSURED_SHEETS ||
+           (sheets->count < RL_MAX_OPEN_SHEETS &&
+            rl_session->regions.extra_sheets < rl_session->slot_count / 3);
+}
+
+static void take_up(RlThread *thread, RlSheet **place)
+{
+    if (!*place)
+        *place = new_sheet(thread, rl_regions_context(thread));
+    thread->sheet = *place;
+    thread->sheets.entered_cycles = program_cycles(thread);
     rl_cpu_use_scratch(thread->sheet->scratch);
     rl_tracer_use_sheet(thread);
 }
@@ -50,7 +63,7 @@ void rl_sheets_open(RlThread *thread)
 {
     memset(&thread->sheets, 0, sizeof thread->sheets);
     thread->sheets.schedule = rl_session->schedule;
-    take_up(thread);
+    take_up(thread, place_of_context(thread));
 }
 
 void rl_sheets_flush(RlThread *thread)
@@ -60,14 +73,16 @@ void rl_sheets_flush(RlThread *thread)
 
 void rl_sheets_switch(RlThread *thread)
 {
-    if (thread->sheets.count == RL_MAX_OPEN_SHEETS) {
+    RlSheet **place = place_of_context(thread);
+
+    if (!*place && !has_room(&thread->sheets)) {
         rl_thread_seal(thread);
         rl_sheets_open(thread);
         return;
     }
     rl_tracer_drain(thread);
     rl_sheets_flush(thread);
-    take_up(thread);
+    take_up(thread, place);
     if (rl_sheets_are_due(thread))
         thread->attention = true;
 }
@@ -95,6 +110,8 @@ void rl_sheets_seal(RlThread *thread)
         rl_session->slot_states[rl_slot_of(*place)] = RL_SLOT_SEALED_SHEET;
         *place = NULL;
     }
+    if (thread->sheets.count > RL_ASSURED_SHEETS)
+        rl_session->regions.extra_sheets -= thread->sheets.count - RL_ASSURED_SHEETS;
     thread->sheet = NULL;
 }
 

@@ -7,7 +7,9 @@
 
 typedef struct RlThread RlThread;
 
-enum { RL_MAX_OPEN_SHEETS = 64, RL_SHEET_PLACES = 4 * RL_MAX_OPEN_SHEETS };
+/* Beyond the assured ones, a thread's sheets come out of a share of the slots that all threads
+ * have. */
+enum { RL_ASSURED_SHEETS = 32, RL_MAX_OPEN_SHEETS = 768, RL_SHEET_PLACES = 1024 };
 
 typedef struct {
     RlSchedule schedule;
