@@ -7,14 +7,15 @@ import pytest
 import marked
 from marked import figures, warnings_of_regions
 
-SOUND = {
+ON_BOTH_ENGINES = {
     "nested": {"outer": (1, 55100, 100), "middle": (5, 55000, 5000), "leaf": (6, 50700, 50700)},
     "overlapping": {"first": (1, 1100, 100), "second": (1, 11000, 11000)},
     "recursive": {"even": (50, 30000, 10000), "odd": (50, 29800, 20000),
                   "direct": (100, 60000, 60000)},
     "parallel": {"around": (20, 160000, 160000)},
 }
-OF_THREADS = {
+INSTRUMENTED_ONLY = {
+    "cycling": {"x" * length: (30, 3000 * length, 3000 * length) for length in range(1, 101)},
     "brief": {"all": (1, 1000500, 500), "brief": (100000, 1000000, 1000000)},
     "threads": {"all": (1, 17600000, 1600000), "kernel": (1600, 16000000, 16000000)},
     "inside_parallel": {"around": (1, 104000, 24000), "each": (80, 80000, 80000)},
@@ -25,10 +26,10 @@ OF_THREADS = {
 KERNEL = (1, 100000, 100000)
 
 
-@pytest.mark.parametrize("case", [*SOUND, *OF_THREADS])
+@pytest.mark.parametrize("case", [*ON_BOTH_ENGINES, *INSTRUMENTED_ONLY])
 def test_figures_are_exact(roofline, case):
     run = roofline.measure(marked.markers(), case)
-    assert figures(run) == {**SOUND, **OF_THREADS}[case]
+    assert figures(run) == {**ON_BOTH_ENGINES, **INSTRUMENTED_ONLY}[case]
     assert warnings_of_regions(run) == [] and not run["partial"]
 
 

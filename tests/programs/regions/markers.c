@@ -113,6 +113,21 @@ static void many_names(void)
     roofline_end("all");
 }
 
+/* Names that begin alike, of every length, in one buffer that lies across the end of a page. */
+static void cycling(void)
+{
+    static char pages[8192] __attribute__((aligned(4096)));
+    char *name = pages + 4096 - 30;
+
+    for (int round = 0; round < 30 * 100; round++) {
+        int length = 1 + round / 3 % 100;
+
+        memset(name, 'x', length);
+        name[length] = '\0';
+        marked(name, length);
+    }
+}
+
 static void deep(void)
 {
     char name[16];
@@ -295,7 +310,7 @@ int main(int count, char **given)
                  CASE(unbalanced), CASE(many_names),  CASE(deep),      CASE(brief),
                  CASE(threads),    CASE(sides),       CASE(parallel),  CASE(inside_parallel),
                  CASE(kernel),     CASE(forked),      CASE(crash),     CASE(pages),
-                 CASE(asleep)};
+                 CASE(asleep),     CASE(cycling)};
 
     words = given;
     errno = EDOM;
