@@ -311,3 +311,10 @@ RlSiteExtras *rl_site_extras(RlAtlas *atlas, RlSite *site)
         site->extras = rl_atlas_allocate(atlas, sizeof *site->extras);
     return site->extras;
 }
+
+void rl_site_add(RlAtlas *atlas, RlSite *site, int64_t executions, int64_t units)
+{
+    site->executions += executions;
+    if (units)
+        rl_site_extras(atlas, site)->units += units;
+}

@@ -85,6 +85,8 @@ RlSite *rl_atlas_site(RlAtlas *atlas, RlCodeFile *file, uint64_t address, const 
                       size_t available);
 RlSiteExtras *rl_site_extras(RlAtlas *atlas, RlSite *site);
 
+void rl_site_add(RlAtlas *atlas, RlSite *site, int64_t executions, int64_t units);
+
 GPtrArray *rl_atlas_files(const RlAtlas *atlas);
 GPtrArray *rl_atlas_routines(const RlAtlas *atlas);
 

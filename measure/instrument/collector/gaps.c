@@ -2,6 +2,8 @@
 
 #include <signal.h>
 
+static const double least_crowded_share = 0.25, least_crowding_ns = 100e6;
+
 static const struct {
     const char *cause, *fix;
 } notices[RL_NOTICE_COUNT] = {
@@ -24,6 +26,30 @@ bool rl_gaps_refuse(const char *path, RlNoticeKind kind, GError **error)
 {
     return rl_fail(error, RL_ERROR_CANNOT_EXECUTE, "cannot measure '%s': %s\n  fix: %s", path,
                    notices[kind].cause, notices[kind].fix);
+}
+
+/* Rates are per second of wall time, so they suffer when something else has the processors. */
+static void report_crowding(const RlCollection *collection, RlRun *run)
+{
+    double ready_ns = 0, running_ns = 0;
+
+    for (guint i = 0; i < collection->moments->len; i++) {
+        const RlMoment *moment = &g_array_index(collection->moments, RlMoment, i);
+
+        ready_ns += moment->wall_ns - moment->waiting_ns - moment->overhead_ns;
+        running_ns += moment->user_ns + moment->system_ns;
+    }
+    double lost_ns = ready_ns - running_ns;
+    bool fills_machine = run->program->thread_seconds.value >
+                         0.8 * g_get_num_processors() * run->program->seconds.value;
+    if (RL_KNOWN(run->program->seconds) && !fills_machine && lost_ns > least_crowding_ns &&
+        lost_ns > least_crowded_share * ready_ns)
+        rl_run_say(
+            run->warnings,
+            "its threads waited for a processor %.0f%% of the time, so its rates are lower than "
+            "the code allows\n"
+            "  fix: stop other work on this machine, or give each thread a processor of its own",
+            100 * lost_ns / ready_ns);
 }
 
 void rl_gaps_report(const RlCollection *collection, int still_running, const RlOutcome *outcome,
@@ -59,6 +85,8 @@ void rl_gaps_report(const RlCollection *collection, int still_running, const RlO
                    "last work is missing"
                    "\n  fix: make the command wait for them",
                    still_running);
+
+    report_crowding(collection, run);
 
     /* Counts that were cut short need not add up. */
     bool cut_short = still_running || collection->killed;

@@ -11,7 +11,7 @@ static const double busy_share = 0.15, least_traced_ns = 0.7e6;
 /* For traced code with nothing to compare it with. Measured shares lie between 0.1 and 1. */
 static const double usual_traced_share = 0.4;
 /* Added instructions overlap with the program's, so their cost in isolation is an upper bound. */
-static const double max_added_share = 0.6;
+static const double max_added_share = 0.45;
 
 static bool changes_speed(const RlRoutine *routine, double sheet_user_ns)
 {
@@ -117,7 +117,7 @@ static void finish_stint(GArray *stints, guint index, double clock_ghz)
     double added = added_share(&pool, clock_ghz);
 
     stint->native_share = 1 - added;
-    stint->doubt = added * 0.7;
+    stint->doubt = added;
     if (!traced)
         return;
     if (pool.samples < MIN_SAMPLES_FOR_SPEED || pool.instructions == 0 || stint->user_ns == 0) {
