@@ -123,3 +123,10 @@ def test_exact_fills_are_callgrinds(roofline, function, arguments):
              for level in ("l2", "l3")}
     assert fills == pytest.approx({"l2": theirs["D1mr"] + theirs["D1mw"],
                                    "l3": theirs["DLmr"] + theirs["DLmw"]}, rel=0.02)
+
+
+def test_a_gather_that_leaves_out_some_sets(mode):
+    harness.need_cpu("avx2")
+    repeats = 4 * mode.more**2
+    run = mode.roofline.measure(harness.compiled("strided_gather.c"), repeats, options=mode.options)
+    assert run.function("gather")["bytes"]["l2"] / repeats == mode.about(3 / 4 * 8 * LARGE)

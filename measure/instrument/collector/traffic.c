@@ -76,10 +76,13 @@ static double work_of(const RlInstruction *does, int64_t executions, int64_t uni
                                                                                : executions);
 }
 
+/* Whether the site left out more sets than chance would. A gather's lanes may cover most. */
 static bool has_narrow_stride(const RlWindowView *view, const RlTraceRow *row)
 {
-    return row->scouted_misses >= MIN_SCOUTED_MISSES &&
-           __builtin_popcountll(row->scouted_sets) <= (1 << view->sampling_shift) / 2;
+    uint32_t sets = 1U << view->sampling_shift, used = __builtin_popcountll(row->scouted_sets);
+
+    return (row->scouted_misses >= MIN_SCOUTED_MISSES && used <= sets / 2) ||
+           (row->scouted_misses >= 16 * sets && used < sets);
 }
 
 /* How many lines each sampled one stands for. The site's own share of sampled accesses is the
@@ -89,7 +92,7 @@ static double scale_of(const RlWindowView *view, const RlTraceRow *row, const Rl
 {
     double usual = 1 << view->sampling_shift, own = work / row->seen;
 
-    if (view->exact || does->units || row->seen < MIN_STEADY_ACCESSES)
+    if (view->exact || does->units == RL_UNITS_REPEATS || row->seen < MIN_STEADY_ACCESSES)
         return usual;
     return own < usual * 1.4 && (own > usual / 1.4 || has_narrow_stride(view, row) ||
                                  row->levels[0].certain.fills > row->seen / 4)

@@ -59,7 +59,7 @@ static void start_window(RlTracer *tracer, RlSchedule schedule)
     tracer->newest_lines_mask = rl_newest_lines_mask(hierarchy);
     tracer->set_mask = (1U << hierarchy->sampling_shift) - 1;
     tracer->sampled_set = schedule.sampled_set;
-    tracer->scouting = false;
+    tracer->scouting = 0;
 }
 
 static void set_filter(RlThread *thread)
@@ -144,6 +144,16 @@ static void scout(RlThread *thread, const RlProbeMember *member, uint64_t addres
     }
 }
 
+static void spend_scouting(RlThread *thread, uint32_t probes)
+{
+    RlTracer *tracer = &thread->tracer;
+
+    if (!tracer->scouting)
+        return;
+    tracer->scouting -= RL_MIN(probes, tracer->scouting);
+    set_filter(thread);
+}
+
 static void report_progress(RlCacheModel *model)
 {
     if (model->first_lines)
@@ -185,10 +195,7 @@ void rl_tracer_drain(RlThread *thread)
         }
     }
     *cursor = (uint64_t)start;
-    if (tracer->scouting && end > start) {
-        tracer->scouting = false;
-        set_filter(thread);
-    }
+    spend_scouting(thread, end - start);
 }
 
 void rl_tracer_flush(RlThread *thread)
@@ -208,13 +215,21 @@ void rl_tracer_tick(RlThread *thread)
     if (!tracer->set_mask)
         return;
     memset(tracer->scout.lines, 0, sizeof(uint64_t) * tracer->scout.sets * tracer->scout.ways);
-    tracer->scouting = true;
+    tracer->scouting = RL_TRACE_BUFFER_BYTES / sizeof(RlTraceRecord);
     set_filter(thread);
 }
 
 static uint64_t register_value(const RlThread *thread, int number)
 {
     return number == RL_NO_REGISTER ? 0 : thread->registers.general[number];
+}
+
+/* Each lane is an access of its own, since the collector weighs what was seen against the units. */
+static void simulate_lane(RlThread *thread, const RlProbe *probe, uint64_t address)
+{
+    if (thread->tracer.scouting)
+        scout(thread, probe->members, address);
+    simulate(thread, probe->members, address, probe->use.bytes);
 }
 
 static void simulate_gather(RlThread *thread, const RlProbe *probe, uint64_t base)
@@ -224,8 +239,7 @@ static void simulate_gather(RlThread *thread, const RlProbe *probe, uint64_t bas
 
     rl_cpu_read_indices(probe, indices);
     for (uint64_t lanes = rl_cpu_active_lanes(probe); lanes; lanes &= lanes - 1)
-        simulate(thread, probe->members, base + indices[__builtin_ctzll(lanes)] * use->scale,
-                 use->bytes);
+        simulate_lane(thread, probe, base + indices[__builtin_ctzll(lanes)] * use->scale);
 }
 
 static void simulate_repeat(RlThread *thread, const RlProbe *probe, uint64_t end)
@@ -256,13 +270,11 @@ void rl_tracer_probe(RlThread *thread, const RlProbe *probe)
         break;
     case RL_USE_MASKED:
         for (lanes = rl_cpu_active_lanes(probe); lanes; lanes &= lanes - 1)
-            simulate(thread, probe->members, base + scaled + __builtin_ctzll(lanes) * use->bytes,
-                     use->bytes);
+            simulate_lane(thread, probe, base + scaled + __builtin_ctzll(lanes) * use->bytes);
         break;
     case RL_USE_COMPRESSED:
-        if ((lanes = rl_cpu_active_lanes(probe)))
-            simulate(thread, probe->members, base + scaled,
-                     __builtin_popcountll(lanes) * use->bytes);
+        for (lanes = rl_cpu_active_lanes(probe); lanes; lanes &= lanes - 1, base += use->bytes)
+            simulate_lane(thread, probe, base + scaled);
         break;
     case RL_USE_GATHER:
         simulate_gather(thread, probe, base);
@@ -274,4 +286,5 @@ void rl_tracer_probe(RlThread *thread, const RlProbe *probe)
         for (int row = 0; row < 16; row++)
             simulate(thread, probe->members, base + row * scaled, use->bytes / 16);
     }
+    spend_scouting(thread, 1);
 }

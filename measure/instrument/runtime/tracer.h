@@ -11,8 +11,8 @@
 typedef struct RlThread RlThread;
 
 typedef struct {
-    uint16_t window; /* that the private levels hold lines of */
-    bool scouting;
+    uint16_t window;   /* that the private levels hold lines of */
+    uint32_t scouting; /* how many more probes pass whatever their set */
     uint32_t line_shift, newest_lines_mask;
     uint64_t set_mask, sampled_set;
     RlCacheModel model;
