@@ -96,8 +96,8 @@ RlCheckpoints *rl_checkpoints_start(RlMeasurement *measurement, const char *fold
 {
     RlCheckpoints *checkpoints = g_new(RlCheckpoints, 1);
 
-    *checkpoints =
-        (RlCheckpoints){measurement, meeting, rl_parts_path(folder), job->rank, MAX(1, job->size)};
+    *checkpoints = (RlCheckpoints){measurement, meeting, rl_parts_path(folder),
+                                   meeting ? job->rank : 0, meeting ? job->size : 1};
     checkpoints->thread = g_thread_try_new("checkpoints", keep_taking, checkpoints, NULL);
     return checkpoints;
 }

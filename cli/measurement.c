@@ -8,6 +8,7 @@
 #include "measure/instrument/instrument.h"
 #include "measure/markers.h"
 #include "measure/ranks/launchers.h"
+#include "measure/ranks/library.h"
 
 struct RlMeasurement {
     const RlMeasurementOptions *options;
@@ -184,6 +185,23 @@ bool rl_measurement_await(RlMeasurement *measurement, GError **error)
     return true;
 }
 
+/* Counters take MPI's polling for work, and so every rank for as busy as any other. */
+static RlSeconds waiting_by_samples(const RlRun *run)
+{
+    double seconds = fmax(0, RL_VALUE(run->program->waiting_seconds));
+
+    if (run->functions->len == 0)
+        return (RlSeconds){.note = "without samples, work cannot be told from MPI's polling"};
+    for (guint i = 0; i < run->functions->len; i++) {
+        const RlScope *function = run->functions->pdata[i];
+
+        if (function->module && rl_mpi_coordinates(function->module, function->name))
+            seconds += fmax(0, RL_VALUE(function->seconds));
+    }
+    return (RlSeconds){RL_ORIGIN_ESTIMATED, fmin(seconds, run->program->seconds.value),
+                       .note = "time off the processor, and in MPI's functions"};
+}
+
 /* The whole program's figures are those of the rank that roofline is. */
 static void describe_own_rank(const RlJob *job, bool complete, RlRun *run)
 {
@@ -193,8 +211,8 @@ static void describe_own_rank(const RlJob *job, bool complete, RlRun *run)
         g_autofree char *host = g_utf8_make_valid(g_get_host_name(), -1);
         RlRank only = {.host = g_intern_string(host), .complete = true};
 
-        only.seconds = program->seconds;
-        only.waiting_seconds.note = "counters cannot tell MPI's polling from work";
+        only.waiting_seconds = waiting_by_samples(run);
+        only.seconds = RL_KNOWN(only.waiting_seconds) ? program->seconds : only.waiting_seconds;
         g_array_append_val(run->ranks, only);
     }
     RlRank *rank = &g_array_index(run->ranks, RlRank, 0);

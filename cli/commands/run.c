@@ -11,6 +11,7 @@
 enum { OWN_FAILURE = 125, CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
 
 static char *output;
+static gboolean alone;
 static RlMeasurementOptions wishes;
 
 static const GOptionEntry options[] = {
@@ -26,6 +27,8 @@ static const GOptionEntry options[] = {
      "Simulate every access; slow, and times are then not reported", NULL},
     {"event", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &wishes.event_names,
      "Also count this libpfm4 or PAPI event", "NAME"},
+    {"alone", 0, 0, G_OPTION_ARG_NONE, &alone,
+     "Under mpirun or srun: give this rank a result of its own", NULL},
     {NULL},
 };
 
@@ -119,8 +122,8 @@ static int execute(int count, char **command, GError **error)
     int status = OWN_FAILURE;
 
     if (path)
-        status =
-            (job.size > 1 ? run_as_rank : run_alone)(measurement, &job, path, command[0], error);
+        status = (job.size > 1 && !alone ? run_as_rank : run_alone)(measurement, &job, path,
+                                                                    command[0], error);
     if (*error)
         return (*error)->domain == RL_ERROR ? status_of(*error) : OWN_FAILURE;
     return status;
