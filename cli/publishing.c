@@ -92,10 +92,9 @@ static bool merge_and_publish(const RlMeeting *meeting, const char *parts, GErro
 
     if (!run)
         return false;
-    if (rl_meeting_has_merged(meeting))
-        rl_result_remove(path);
 
-    g_autoptr(RlResultFolder) folder = rl_result_folder_resume(path, run->command[0]);
+    g_autoptr(RlResultFolder) folder =
+        rl_result_folder_resume(path, run->command[0], rl_meeting_has_merged(meeting));
     return rl_publish(run, folder, error);
 }
 

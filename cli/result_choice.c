@@ -22,6 +22,7 @@ struct RlResultFolder {
     char *path, *program;
     GPtrArray *created; /* paths of folders, outermost first */
     int lock;           /* the folder itself; the kernel ends the claim if we are killed */
+    bool replaces;
 };
 
 /* The folder, be its run finished or not. */
@@ -203,18 +204,18 @@ static bool claim(RlResultFolder *folder, GError **error)
     return can_write(folder) || fail_to_write(folder, error);
 }
 
-RlResultFolder *rl_result_folder_resume(const char *path, const char *program)
+RlResultFolder *rl_result_folder_resume(const char *path, const char *program, bool replaces)
 {
     RlResultFolder *folder = g_new(RlResultFolder, 1);
 
     *folder = (RlResultFolder){g_strdup(path), g_strdup(program),
-                               g_ptr_array_new_with_free_func(g_free), -1};
+                               g_ptr_array_new_with_free_func(g_free), -1, replaces};
     return folder;
 }
 
 RlResultFolder *rl_result_folder_claim(const char *wanted, const char *program, GError **error)
 {
-    g_autoptr(RlResultFolder) folder = rl_result_folder_resume(wanted, program);
+    g_autoptr(RlResultFolder) folder = rl_result_folder_resume(wanted, program, false);
 
     if (wanted && !*wanted) {
         rl_fail(error, RL_ERROR_USAGE,
@@ -227,15 +228,6 @@ RlResultFolder *rl_result_folder_claim(const char *wanted, const char *program, 
 const char *rl_result_folder_path(const RlResultFolder *folder)
 {
     return folder->path;
-}
-
-void rl_result_remove(const char *folder)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(result_files); i++) {
-        g_autofree char *path = g_build_filename(folder, result_files[i], NULL);
-
-        unlink(path);
-    }
 }
 
 typedef struct {
@@ -255,7 +247,7 @@ static void *save_run(void *data)
 bool rl_result_folder_write(RlResultFolder *folder, const RlRun *run, GError **error)
 {
     /* The measured command may have removed the folder, or written such a file itself. */
-    const char *existing = existing_result_file(folder);
+    const char *existing = folder->replaces ? NULL : existing_result_file(folder);
 
     if (existing) {
         g_autofree char *taken = g_steal_pointer(&folder->path);

@@ -12,9 +12,6 @@ char *rl_result_find(const char *word, GError **error);
 /* Finds it and loads it. */
 RlRun *rl_result_load(const char *word, GError **error);
 
-/* Removes the files of a result that is about to be replaced. */
-void rl_result_remove(const char *folder);
-
 /* A folder that is ours to write one result into. Its one descriptor closes on exec. */
 typedef struct RlResultFolder RlResultFolder;
 
@@ -22,8 +19,9 @@ typedef struct RlResultFolder RlResultFolder;
  * `program` may be a path. Fails if the folder cannot be written, holds a result, or is claimed by
  * a run that is still going. */
 RlResultFolder *rl_result_folder_claim(const char *wanted, const char *program, GError **error);
-/* A folder that another rank of this job has claimed. */
-RlResultFolder *rl_result_folder_resume(const char *path, const char *program);
+/* A folder that another rank of this job has claimed. With `replaces`, the result there is an
+ * earlier one of this job, which stays until the new one takes its place. */
+RlResultFolder *rl_result_folder_resume(const char *path, const char *program, bool replaces);
 const char *rl_result_folder_path(const RlResultFolder *folder);
 
 /* Writes run.json, then roofline.svg and report.html. If files of those names have appeared since
