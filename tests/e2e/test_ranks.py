@@ -103,7 +103,7 @@ def test_ranks_that_outlive_a_failed_one_replace_its_partial_result(roofline, wo
 
 
 def test_jobs_side_by_side_and_runs_in_turn_stay_apart(roofline, work):
-    again = ["sh", "-c", '"$@" && "$@"', "sh"]
+    again = ["sh", "-c", 'exec < /dev/null; "$@" && "$@"', "sh"]
     mpi.finish([mpi.start_task(roofline, rank, 2, work, prefix=again, options=(), SLURM_JOB_ID=job)
                 for job in "12" for rank in (0, 1)])
     folders = sorted((roofline.folder / "roofline-results").iterdir())

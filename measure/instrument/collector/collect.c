@@ -127,3 +127,20 @@ void rl_collect(RlCollection *collection, bool last)
         }
     }
 }
+
+void rl_collect_sleepers(RlCollection *collection)
+{
+    RlSegment *segment = &collection->segment;
+    bool damaged = collection->damaged, inconsistent = collection->inconsistent;
+
+    for (uint32_t slot = 0; slot < rl_segment_slots_used(segment); slot++) {
+        const RlSheet *sheet = rl_segment_slot(segment, slot);
+
+        if (segment->session->slot_states[slot] == RL_SLOT_OPEN_SHEET &&
+            sheet->schedule.epoch + 1 < collection->scheduler.schedule.epoch)
+            take_sheet(collection, slot, false);
+    }
+    /* A thread that wakes meanwhile is no sign of stray writes. */
+    collection->damaged = damaged;
+    collection->inconsistent = inconsistent;
+}

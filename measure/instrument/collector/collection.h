@@ -52,6 +52,8 @@ typedef struct {
 /* One round of reading logs and sealed sheets, and freeing what has ended. With `last`, also takes
  * what is not finished. */
 void rl_collect(RlCollection *collection, bool last);
+/* In a forked copy: adds the sheets of threads that sleep, and so have not sealed them. */
+void rl_collect_sleepers(RlCollection *collection);
 /* How many processes are still being measured. */
 int rl_running_images(RlCollection *collection);
 

@@ -179,6 +179,7 @@ pid_t rl_instrument_fork(RlInstrument *instrument)
 
 void rl_instrument_fill_so_far(RlInstrument *instrument, RlRun *run)
 {
+    rl_collect_sleepers(&instrument->collection);
     rl_results_fill(&instrument->collection, instrument->clock_ghz, run);
     rl_gaps_report(&instrument->collection, 0, &(RlOutcome){0}, run);
 }
