@@ -47,6 +47,9 @@ bool rl_mpi_coordinates(const char *module_path, const char *function_name)
 {
     const char *file = file_name(module_path);
 
+    if (g_str_has_suffix(function_name, "@plt") &&
+        g_ascii_strncasecmp(function_name, "MPI_", 4) == 0)
+        return true;
     return ((strstr(file, ".so") && starts_with_any(file, mpi_libraries)) ||
             (starts_with_any(function_name, mpi_functions) && !strstr(function_name, "+0x"))) &&
            !moves_payload(function_name);

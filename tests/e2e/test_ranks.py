@@ -64,7 +64,7 @@ def test_ranks_that_a_launcher_starts_elsewhere_are_named(roofline, work):
     assert [rank["complete"] for rank in result["ranks"]] == [False, True, False]
 
 
-def test_two_hosts_merge_regions_and_double_the_roofs(roofline, work):
+def test_two_hosts_merge_their_regions(roofline, work):
     harness.need_program("unshare")
     if roofline.native("unshare", "-rnu", "true").returncode:
         pytest.skip("namespaces cannot be made here")
@@ -76,7 +76,8 @@ def test_two_hosts_merge_regions_and_double_the_roofs(roofline, work):
 
     assert result["nodes"] == 2 and not result["partial"]
     assert [rank["host"] for rank in result["ranks"]] == ["node0", "node0", "node1", "node1"]
-    assert (result.region("adding")["flops"]["total"], result.region("adding")["calls"]) == (4000, 4)
+    assert result.region("adding")["flops"]["total"] == 4000
+    assert result.region("adding")["calls"] == 4
 
 
 def test_a_rank_whose_roofline_is_killed_is_not_waited_for(roofline, work):
