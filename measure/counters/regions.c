@@ -14,7 +14,7 @@ typedef struct {
     RlTally *sum;
     double seconds;
     double outside_seconds; /* for which marking threads ran outside it while it was open */
-    int64_t ends, last_interval;
+    int64_t intervals, last_interval; /* between markers; each holds one marker's time */
 } Part;
 
 typedef struct {
@@ -125,7 +125,7 @@ static void add_to_part(RlCountedRegions *regions, const RlMarkingThread *holder
 
     if (part->last_interval == regions->intervals)
         return;
-    part->ends += part->last_interval + 1 == regions->intervals ? 1 : 2;
+    part->intervals++;
     part->last_interval = regions->intervals;
     part->seconds += interval.seconds;
     rl_tally_add_interval(&part->sum, regions->last, interval.end);
@@ -180,10 +180,10 @@ static void close_interval(RlCountedRegions *regions)
 static bool is_known_elsewhere(const RlCountedRegions *regions, const RlMarker *marker,
                                const Region *region)
 {
-    for (guint i = 0; i < regions->threads->len; i++) {
+    for (guint i = 0; region->calls > 0 && i < regions->threads->len; i++) {
         const RlMarkingThread *thread = regions->threads->pdata[i];
 
-        if (thread->process != marker->process && region->calls > 0)
+        if (thread->process != marker->process)
             return true;
     }
     return false;
@@ -268,7 +268,7 @@ static void doubt_events(RlScope *scope, double share)
 
 static void fill_part(const Part *part, const RlCounters *counters, RlScope *scope)
 {
-    double share = doubt_of(part), markers_seconds = (double)part->ends * marker_seconds / 2;
+    double share = doubt_of(part), markers_seconds = (double)part->intervals * marker_seconds;
 
     scope->seconds = (RlSeconds){RL_ORIGIN_COUNTED, part->seconds, markers_seconds,
                                  "includes its markers' own time"};
@@ -342,7 +342,7 @@ static void merge_part(const Part *part, const RlCounters *counters, RlScope *sc
     rl_counters_merge_scope(counters, part->sum, scope);
     doubt_events(scope, doubt_of(part));
     if (doubt_of(part) >= least_doubt ||
-        (double)part->ends * marker_seconds > most_share * part->seconds) {
+        (double)part->intervals * marker_seconds > most_share * part->seconds) {
         scope->bytes[RL_DRAM] = bytes;
         scope->written_bytes[RL_DRAM] = written;
         scope->allocated_bytes[RL_DRAM] = allocated;

@@ -18,7 +18,8 @@ BUILDS = [("gcc", "c"), ("clang", "c"), ("g++", "c++"), ("clang++", "c++")]
 def check(compiler, language, *flags, text):
     harness.need_program(compiler)
     done = subprocess.run([compiler, "-x", language, "-fsyntax-only", f"-I{marked.INCLUDE}",
-                           *STRICT.split(), *flags, "-"], input=text, capture_output=True, text=True)
+                           *STRICT.split(), *flags, "-"],
+                          input=text, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
 
 
