@@ -74,6 +74,23 @@ def test_a_program_without_a_spare_descriptor_runs_natively(roofline):
     assert len(run["unmeasured"]) == 1
 
 
+def test_a_program_keeps_a_tight_limit_on_memory_to_itself(roofline):
+    run = result_in(roofline, roofline.native(
+        "sh", "-c", f"ulimit -d 180000; {RUN} dd if=/dev/zero of=/dev/null bs=100M count=1"))
+    assert len(run["unmeasured"]) == 1
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="changing users takes root")
+def test_children_of_another_user_run_natively_and_are_listed(roofline):
+    shutil.chown(shutil.copy("/usr/bin/id", roofline.folder / "setuid"), 65534)
+    (roofline.folder / "setuid").chmod(0o4755)
+    script = "./setuid -u; setpriv --reuid 65534 /usr/bin/id -u"
+    run = roofline.measure("sh", "-c", script)
+    assert run.stdout == roofline.native("sh", "-c", script).stdout
+    assert {line.split(":")[0] for line in run["unmeasured"]} == {"./setuid", "/usr/bin/id"}
+    assert not run["warnings"]
+
+
 def test_an_ordinary_user_without_ptrace_or_perf_events():
     with tempfile.TemporaryDirectory() as name:
         roofline = harness.Roofline(Path(name))

@@ -52,6 +52,13 @@ static void report_crowding(const RlCollection *collection, RlRun *run)
             100 * lost_ns / ready_ns);
 }
 
+static bool is_limited(int resource)
+{
+    struct rlimit limit;
+
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
 void rl_gaps_report(const RlCollection *collection, int still_running, const RlOutcome *outcome,
                     RlRun *run)
 {
@@ -87,6 +94,11 @@ void rl_gaps_report(const RlCollection *collection, int still_running, const RlO
                    still_running);
 
     report_crowding(collection, run);
+    if (outcome->exit_status && (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)))
+        rl_run_say(run->warnings,
+                   "roofline took up to half of the memory that 'ulimit -v' or '-d' allows\n"
+                   "  fix: if the command ran out, set the limit inside it, as in "
+                   "\"roofline run -- sh -c 'ulimit -v N; ./app'\"");
 
     /* Counts that were cut short need not add up. */
     bool cut_short = still_running || collection->killed;

@@ -58,10 +58,12 @@ int rl_session_identifier(void)
 bool rl_session_is_reachable(void)
 {
     struct shmid_ds status = {0};
+    uid_t user = RL_SYSTEM(SYS_geteuid);
 
+    /* Another user may have a capability now that the exec will take away. */
     return !rl_session->closed &&
            RL_SYSTEM(SYS_shmctl, session_identifier, IPC_STAT, &status) == 0 &&
-           status.shm_segsz == rl_session_bytes() &&
+           (user == 0 || user == status.shm_perm.uid) && status.shm_segsz == rl_session_bytes() &&
            RL_SYSTEM(SYS_faccessat, AT_FDCWD, rl_session->runtime_path, X_OK) == 0;
 }
 

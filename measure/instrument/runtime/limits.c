@@ -40,14 +40,19 @@ uint64_t rl_limits_table_scale(void)
     return scale;
 }
 
-void rl_limits_start(void)
+bool rl_limits_start(void)
 {
-    uint64_t own_bytes = rl_reserved_bytes + OWN_LIBRARY_BYTES;
-
     for (int which = 0; which < RESOURCE_COUNT; which++) {
-        if (!paddings[which] && real_limit(which).rlim_cur == RLIM_INFINITY)
-            paddings[which] = own_bytes + (which == ADDRESS_SPACE ? rl_session_bytes() : 0);
+        uint64_t limit = real_limit(which).rlim_cur;
+        uint64_t own_bytes = rl_reserved_bytes + OWN_LIBRARY_BYTES +
+                             (which == ADDRESS_SPACE ? rl_session_bytes() : 0);
+
+        if (!paddings[which] && limit == RLIM_INFINITY)
+            paddings[which] = own_bytes;
+        if (!paddings[which] && own_bytes > limit / 2)
+            return false;
     }
+    return true;
 }
 
 bool rl_limits_leave_room(void)

@@ -11,8 +11,8 @@
 void rl_limits_inherit(const RlHandover *handover);
 /* What to size the tables by: a slot's bytes, or fewer under a limit on data. */
 uint64_t rl_limits_table_scale(void);
-/* Once the tables are in place. */
-void rl_limits_start(void);
+/* Once the tables are in place. False if we take more than half of a limit. */
+bool rl_limits_start(void);
 /* Whether another runtime would fit. */
 bool rl_limits_leave_room(void);
 /* Fills in an RlHandover's. */

@@ -86,12 +86,12 @@ int main(int argc, char **argv, char **environment)
      * so that they keep clear of a program that is linked at a fixed address. */
     RlThread *thread = NULL;
     if (!join_session(&handover) || !rl_probes_start(rl_limits_table_scale()) ||
-        !(thread = rl_thread_new(&process)) || !rl_code_start(rl_limits_table_scale()))
+        !(thread = rl_thread_new(&process)) || !rl_code_start(rl_limits_table_scale()) ||
+        !rl_limits_start())
         run_alone(&handover, argv, environment, mask);
     RlStart start =
         rl_load_program(handover.program_file, handover.name, argv, environment, kernel_vector);
     bool ready = rl_back_end_start();
-    rl_limits_start();
 
     thread->signals.mask = mask;
     rl_signals_start(&process);
