@@ -1,7 +1,7 @@
 """Writes random x86-64 code, and holds its translation against the processor.
 
-Each instruction is written with its FLOPs and bytes. A twin of the program, run natively, counts how
-often each straight run of them was executed. No address of code or stack ever becomes data.
+Each instruction is written with its FLOPs and bytes. A twin of the program, run natively, counts
+how often each straight run of them was executed. No address of code or stack ever becomes data.
 """
 
 import functools
@@ -101,9 +101,11 @@ class Generator:
             f"{shift}{suffix} ${choose([0, 1, 3, 16, 32, 33])}, {to[size]}",
             f"{shift}{suffix} %cl, {to[size]}", f"shld %cl, {self.source()}, {to[8]}",
             f"cmov{choose(CONDITIONS)} {self.source()}, {to[8]}",
-            f"set{choose(CONDITIONS)} {to[1]}", f"lea 5({self.source()},{self.source()},4), {to[8]}",
+            f"set{choose(CONDITIONS)} {to[1]}",
+            f"lea 5({self.source()},{self.source()},4), {to[8]}",
             f"{choose(['imul', 'popcnt', 'bsf', 'bt', 'btc'])} {self.source()}, {to[8]}",
-            f"xchg {NAMES[self.free()][8]}, {to[8]}", choose(["stc", "clc", "cmc", "sahf", "nop"])]))
+            f"xchg {NAMES[self.free()][8]}, {to[8]}",
+            choose(["stc", "clc", "cmc", "sahf", "nop"])]))
 
     def integer_in_memory(self):
         size = self.random.choice([8, 4, 2, 1])
@@ -209,8 +211,8 @@ class Generator:
         index, slot = NAMES[self.free(base)], -8 * self.random.randint(1, 16)
         base = NAMES[base][8]
         self.tables.append(f"{table}: .quad " + ", ".join(cases * 64))
-        self.emit(f"mov {self.source()}, {slot}(%rsp); movzbl {self.source(1)}, {index[4]}", moved=8)
-        self.emit(f"lea {table}(%rip), {base}")
+        self.emit(f"mov {self.source()}, {slot}(%rsp)", moved=8)
+        self.emit(f"movzbl {self.source(1)}, {index[4]}; lea {table}(%rip), {base}")
         self.emit(self.random.choice([f"jmp *({base},{index[8]},8)", f"jmp *{table}(%rip)",
                                       f"mov ({base},{index[8]},8), {base}; jmp *{base}"]), moved=8)
         for case in cases:
@@ -279,7 +281,8 @@ class Generator:
             ".balign 4096; .type generated, @function; generated:", *self.lines,
             ".size generated, . - generated; .balign 4096; generated_end:",
             ".data; .balign 32; constants: .double 1.5, -0.25, 3, 0.75; indices: .quad 2, 0, 3, 1",
-            "masks:", *(f".quad -({lanes >> lane & 1})" for lanes in range(16) for lane in range(4)),
+            "masks:",
+            *(f".quad -({lanes >> lane & 1})" for lanes in range(16) for lane in range(4)),
             *self.tables, "variables: .zero 128; spare: .quad 0",
             f"block_counts: .zero {8 * len(self.costs)}", "block_count:", "#ifdef TWIN",
             f".long {len(self.costs)}", "#endif", ".long 0",

@@ -31,7 +31,7 @@ static void take_program_name(const RlHandover *handover)
 
     rl_put_number(link + strlen(link), handover->program_file, 10);
     if (rl_failed(RL_SYSTEM(SYS_readlinkat, AT_FDCWD, link, rl_program_path, RL_PATH_BYTES - 1)))
-        memcpy(rl_program_path, base, RL_MIN(strlen(base), RL_PATH_BYTES - 1));
+        memcpy(rl_program_path, base, RL_MIN(strlen(base) + 1, RL_PATH_BYTES - 1));
     for (const char *at = base; *at; at++)
         base = *at == '/' ? at + 1 : base;
     RL_SYSTEM(SYS_prctl, PR_SET_NAME, base);

@@ -104,6 +104,7 @@ static long wait_under_mask(RlThread *thread, RlCall *call, long *mask_address)
     mask |= TICK_BIT;
     *mask_address = (long)&mask;
     long result = rl_system_calls_wait(thread, call);
+    *mask_address = 0;
     signals->has_waiting_mask = result == -EINTR && signals->pending;
     return result;
 }

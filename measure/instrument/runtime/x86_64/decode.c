@@ -258,7 +258,7 @@ bool rl_operation_decode(uint64_t address, size_t available, RlOperation *operat
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
         ready = true;
     }
-    operands[0].type = ZYDIS_OPERAND_TYPE_UNUSED;
+    operands[0] = operands[1] = (ZydisDecodedOperand){.type = ZYDIS_OPERAND_TYPE_UNUSED};
     if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, &context, bytes,
                                                   fetch(address, available, bytes), &decoded)) ||
         (decoded.operand_count &&

@@ -50,7 +50,8 @@ int main(int argc, char **argv)
 
     CHECK(data == (void *)DATA_AT);
     if (strstr(argv[1], "writable"))
-        CHECK(mprotect(generated, generated_end - generated, PROT_READ | PROT_WRITE | PROT_EXEC) == 0);
+        CHECK(mprotect(generated, generated_end - generated, PROT_READ | PROT_WRITE | PROT_EXEC) ==
+              0);
     handle(SIGALRM, on_alarm, 0);
     alarm_every(strstr(argv[1], "storm") ? 150 : 0);
     for (long round = 0; round < rounds; round++) {
