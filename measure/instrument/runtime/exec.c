@@ -79,6 +79,9 @@ static long exec_natively(RlThread *thread, const Request *request, RlNoticeKind
                     (long)request->environment, request->flags}};
     RlNotice *notice = rl_session_notify(why, request->path);
 
+    /* Emulators may know only the older call. */
+    if (request->directory == AT_FDCWD && !request->flags)
+        call = (RlCall){SYS_execve, {call.arguments[1], call.arguments[2], call.arguments[3]}};
     rl_limits_remove_padding(!may_fail);
     long result = replace_program(thread, &call, RL_IMAGE_SETTLED);
     rl_limits_restore_padding(!may_fail);

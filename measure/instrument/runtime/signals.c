@@ -28,6 +28,12 @@ static bool is_ours(const siginfo_t *info, const RlThread *thread)
 
 static void send(const RlThread *thread, const siginfo_t *info)
 {
+#ifdef RL_EMULATED /* qemu-user aborts on a fault that no instruction caused */
+    siginfo_t plain = *info;
+
+    plain.si_code = (RL_SIGNAL_BIT(info->si_signo) & FAULTS) ? SI_QUEUE : info->si_code;
+    info = &plain;
+#endif
     RL_SYSTEM(SYS_rt_tgsigqueueinfo, thread->process->pid, thread->tid, info->si_signo, info);
 }
 
