@@ -277,8 +277,9 @@ typedef struct {
     uint32_t counter;
     uint32_t seen; /* accesses that start in a sampled set */
     RlLevelRow levels[RL_CACHE_LEVELS];
-    uint32_t scouted_misses; /* in short bursts that simulate every set of the first level */
-    uint64_t scouted_sets;   /* one bit for each set in which those fell */
+    /* In short bursts that simulate every set of the first level: */
+    uint32_t scouted, scouted_misses;
+    uint64_t scouted_sets; /* one bit for each set in which those fell */
 } RlTraceRow;
 
 enum {

@@ -5,7 +5,9 @@
 /* What the sampled model may miss beyond its own counting noise: uneven sets, and the stretches
  * between windows. `./dev bench overhead traffic` checks it. */
 static const double model_doubt_share = 0.03;
-static const double standard_errors = 1.96;
+/* What running from a code cache does to any code's speed, either way. */
+static const double translation_doubt_share = 0.02;
+static const double standard_errors = 1.96, adjacent_ns = 1000;
 
 RlAccount rl_account_of(RlScope *scope)
 {
@@ -71,13 +73,15 @@ void rl_account_add_fresh_lines(RlAccount *account, const RlTraffic *lines)
 
 void rl_account_add_moment(RlAccount *account, const RlNativeMoment *moment)
 {
+    /* Chance decides only where a stretch of ticks in the scope begins and ends. */
+    if (moment->start_ns > account->covered_until_ns + adjacent_ns || account->moments == 0)
+        account->square_sum_ns2 += moment->working_ns * moment->working_ns;
     account->wall_ns += fmax(0, moment->end_ns - fmax(moment->start_ns, account->covered_until_ns));
     account->covered_until_ns = fmax(account->covered_until_ns, moment->end_ns);
     account->working_ns += moment->working_ns;
     account->system_ns += moment->system_ns;
     account->waiting_ns += moment->waiting_ns;
     account->doubt_ns += moment->doubt_ns;
-    account->square_sum_ns2 += moment->working_ns * moment->working_ns;
     account->moments++;
 }
 
@@ -183,12 +187,11 @@ static void close_time(const RlAccount *account, const RlAccount *program, const
             segment->exact ? "--exact-traffic distorts time" : "it ran too briefly to be sampled";
         return;
     }
-    /* Each moment either fell in the scope or did not, and one at each end may be cut wrongly. */
-    double elsewhere =
-        program->working_ns > 0 ? fmax(0, 1 - account->working_ns / program->working_ns) : 0;
-    double error_ns =
-        standard_errors * sqrt(account->square_sum_ns2 * elsewhere) + account->doubt_ns +
-        (account == program || account->clocked ? 0 : account->working_ns / account->moments);
+    bool bounded = account == program || account->clocked;
+    double error_ns = (account == program ? 0 : standard_errors * sqrt(account->square_sum_ns2)) +
+                      account->doubt_ns +
+                      translation_doubt_share * (account->working_ns - account->system_ns) +
+                      (bounded ? 0 : account->working_ns / account->moments / 2);
     double share = error_ns / fmax(account->working_ns, 1);
 
     scope->seconds =

@@ -45,5 +45,5 @@ void rl_account_scale_time(RlAccount *account, double factor);
 /* Adds a share of another account, as time that does not overlap this one's. */
 void rl_account_add_share(RlAccount *account, const RlAccount *other, double share);
 
-/* `program` gives the share of the run that this scope is, which bounds its sampling error. */
+/* The `program` has no sampling error, since every moment is its own. */
 void rl_account_close(const RlAccount *account, const RlAccount *program, const RlSegment *segment);

@@ -4,7 +4,7 @@
 
 /* About what our additions cost, in cycles each time. `./dev bench overhead intervals` checks them.
  */
-static const double counter_cycles = 0.5, cold_block_cycles = 1.2, mask_cycles = 2;
+static const double counter_cycles = 0.5, cold_block_cycles = 1.2, mask_cycles = 1;
 static const double transfer_cycles[] = {
     [RL_FLOW_CALL] = 4,     [RL_FLOW_CALL_INDIRECT] = 1.5,
     [RL_FLOW_RETURN] = 1.2, [RL_FLOW_JUMP_INDIRECT] = 3,

@@ -1,5 +1,7 @@
 #include "measure/instrument/collector/harvest.h"
 
+enum { MOST_INSTRUCTIONS_OF_A_BUSY_LOOP = 200 };
+
 /* The sites of one function that the sample saw: its loads, then its stores. */
 typedef struct {
     RlTraffic traffic[2];
@@ -46,7 +48,7 @@ static void trace_change(RlHarvest *harvest, const RlWindowView *view, GHashTabl
 {
     RlReading reading = read_change(view, change);
 
-    if (reading.unseen) {
+    if (reading.misses_elsewhere) {
         const Siblings *siblings = g_hash_table_lookup(families, change->site->routine);
         double theirs = siblings->scouted_misses[stores(change->site)];
 
@@ -56,6 +58,10 @@ static void trace_change(RlHarvest *harvest, const RlWindowView *view, GHashTabl
         rl_scheduler_want_sets(&harvest->collection->scheduler, change->row->scouted_sets,
                                change->executions, reading.unseen);
     }
+    /* The window did not tell after all, so the function asks for another. */
+    if (reading.unseen && change->executions > change->site->routine->fresh.instructions /
+                                                   MOST_INSTRUCTIONS_OF_A_BUSY_LOOP)
+        change->site->routine->phase_traced_ns = 0;
     rl_traffic_add_traced(harvest->collection->atlas, cell, change->site, view->window, &reading);
 }
 

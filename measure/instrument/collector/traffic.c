@@ -5,6 +5,9 @@
 enum {
     MIN_STEADY_ACCESSES = 16,
     MIN_SCOUTED_MISSES = 16,
+    MIN_SCOUTED_ACCESSES = 16,
+    WORK_WORTH_SCOUTING = 8000,
+    MOST_STRETCH = 200,
 };
 
 static const double likeness_doubt = 0.2;
@@ -134,14 +137,25 @@ static bool read_level(const RlWindowView *view, const RlTraceRow *row, int dept
     return warm || view->chance_doubt[depth] < 0.5;
 }
 
+/* A site that the sample hardly saw either stays on a few lines or strides past the sampled set.
+ * Only the scout can tell which. */
+static bool is_unseen(const RlWindowView *view, const RlTraceRow *row, double work)
+{
+    if (((row ? row->seen : 0) + 2.0) * (4 << view->sampling_shift) >= work)
+        return false;
+    if (!row || (row->scouted < MIN_SCOUTED_ACCESSES && !has_narrow_stride(view, row)))
+        return work > WORK_WORTH_SCOUTING;
+    return has_narrow_stride(view, row) && !(row->scouted_sets >> view->sampled_set & 1);
+}
+
 RlReading rl_traffic_read(const RlWindowView *view, const RlTraceRow *row,
                           const RlInstruction *does, int64_t executions, int64_t units)
 {
     RlReading reading = {.steady.work = work_of(does, executions, units), .sure = true};
 
-    reading.unseen = row && has_narrow_stride(view, row) &&
-                     !(row->scouted_sets >> view->sampled_set & 1) &&
-                     (row->seen + 2.0) * (4 << view->sampling_shift) < reading.steady.work;
+    reading.unseen = !view->exact && does->units != RL_UNITS_REPEATS &&
+                     is_unseen(view, row, reading.steady.work);
+    reading.misses_elsewhere = reading.unseen && row && row->scouted_misses;
     for (uint32_t depth = 0; row && !reading.unseen && depth < view->levels; depth++)
         reading.sure &= read_level(view, row, depth, scale_of(view, row, does, reading.steady.work),
                                    &reading.own, &reading.steady);
@@ -174,17 +188,25 @@ static const RlTraffic *best_pool(const RlHistory *history)
     return history->sure.work > history->unsure.work / 16 ? &history->sure : &history->unsure;
 }
 
+/* A glimpse of a site says too little about millions of executions. */
+static bool speaks_for_pending(const RlHistory *history)
+{
+    double work = best_pool(history)->work;
+
+    return work > 0 && work >= fmin(history->pending / MOST_STRETCH, WORK_WORTH_SCOUTING);
+}
+
 static void follow_phase(RlHistory *history, uint32_t phase)
 {
     if (history->phase == phase)
         return;
     history->phase = phase;
-    if (best_pool(history)->work == 0)
+    if (!speaks_for_pending(history))
         admit_latest(history);
 
     /* With no window in the phase, its work waits for the next one's. */
     const RlTraffic *pool = best_pool(history);
-    if (pool->work > 0) {
+    if (speaks_for_pending(history)) {
         rl_traffic_add(&history->done, pool, history->pending / pool->work);
         history->pending = 0;
         history->earlier = *pool;
@@ -236,7 +258,7 @@ void rl_traffic_add_traced(RlAtlas *atlas, RlCell *cell, const RlSite *site, uin
     follow_phase(history, site->routine->phase);
     if (reading->unseen) {
         history->pending += reading->steady.work;
-        history->misses_often = true;
+        history->misses_often |= reading->misses_elsewhere;
         return;
     }
     rl_traffic_add(&history->done, &reading->own, 1);
@@ -257,14 +279,14 @@ double rl_traffic_of_cell(const RlSite *site, const RlCell *cell, RlTraffic *tra
 
     RlHistory history = *cell->history;
     follow_phase(&history, site->routine->phase);
-    if (best_pool(&history)->work == 0)
+    if (!speaks_for_pending(&history))
         admit_latest(&history);
     *traffic = history.done;
     if (history.pending == 0)
         return 0;
 
     /* The last phase with a window is the best guess for one without, but only a guess. */
-    bool traced = best_pool(&history)->work > 0;
+    bool traced = speaks_for_pending(&history);
     const RlTraffic *pool = traced ? best_pool(&history) : &history.earlier;
     if (pool->work > 0)
         rl_traffic_add(traffic, pool, history.pending / pool->work);

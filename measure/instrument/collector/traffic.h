@@ -47,10 +47,11 @@ RlWindowView rl_traffic_view(const RlSegment *segment, const RlSheet *sheet, uin
 
 /* What a window shows of one site. */
 typedef struct {
-    RlTraffic own;    /* what it did there */
-    RlTraffic steady; /* what it does once the caches are warm */
-    bool sure;        /* the window was long enough to tell that */
-    bool unseen;      /* it misses, but its stride keeps it out of the sampled set */
+    RlTraffic own;         /* what it did there */
+    RlTraffic steady;      /* what it does once the caches are warm */
+    bool sure;             /* the window was long enough to tell that */
+    bool unseen;           /* it kept out of the sampled set, and may miss in others */
+    bool misses_elsewhere; /* the scout saw it do so */
 } RlReading;
 
 /* `row` is NULL if none of its accesses was sampled. */

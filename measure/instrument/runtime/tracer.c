@@ -7,6 +7,8 @@
 #include "measure/instrument/runtime/scratch.h"
 #include "measure/instrument/runtime/thread.h"
 
+enum { BURST_PROBES = RL_TRACE_BUFFER_BYTES / sizeof(RlTraceRecord) };
+
 static size_t line_count(const RlCacheShape *shape)
 {
     return (size_t)shape->sets * shape->ways;
@@ -59,7 +61,7 @@ static void start_window(RlTracer *tracer, RlSchedule schedule)
     tracer->newest_lines_mask = rl_newest_lines_mask(hierarchy);
     tracer->set_mask = (1U << hierarchy->sampling_shift) - 1;
     tracer->sampled_set = schedule.sampled_set;
-    tracer->scouting = 0;
+    tracer->scouting = tracer->set_mask ? BURST_PROBES : 0;
 }
 
 static void set_filter(RlThread *thread)
@@ -136,8 +138,10 @@ static void scout(RlThread *thread, const RlProbeMember *member, uint64_t addres
     RlTracer *tracer = &thread->tracer;
     uint64_t line = address >> tracer->line_shift;
 
+    RlTraceRow *row = row_of(thread, member->counter);
+
+    row->scouted++;
     if (!member->non_temporal && rl_cache_scout(&tracer->scout, line)) {
-        RlTraceRow *row = row_of(thread, member->counter);
 
         row->scouted_misses++;
         row->scouted_sets |= 1ULL << (line & tracer->set_mask);
@@ -215,7 +219,7 @@ void rl_tracer_tick(RlThread *thread)
     if (!tracer->set_mask)
         return;
     memset(tracer->scout.lines, 0, sizeof(uint64_t) * tracer->scout.sets * tracer->scout.ways);
-    tracer->scouting = RL_TRACE_BUFFER_BYTES / sizeof(RlTraceRecord);
+    tracer->scouting = BURST_PROBES;
     set_filter(thread);
 }
 
