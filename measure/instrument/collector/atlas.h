@@ -22,6 +22,7 @@ typedef struct {
     uint32_t period; /* odd for windows */
     uint32_t phase;
     double instructions, user_ns, added_cycles;
+    double loop_exits;
     uint32_t samples;
     float native_share, doubt; /* of its user time; set when the run has ended */
 } RlStint;
@@ -35,9 +36,11 @@ typedef struct {
     bool listed;
     RlStint fresh;
 
-    /* A phase lasts for as long as its time per instruction holds steady. */
+    /* A phase lasts for as long as its time per instruction and its loops' lengths hold steady. */
     uint32_t phase;
     double phase_instructions, phase_user_ns;
+    double shape_instructions, shape_loop_exits;     /* in the phase, windows included */
+    uint32_t phase_sheets, brief_phases, odd_sheets; /* the last two in a row */
     double phase_traced_ns; /* in windows that were long enough to tell its traffic */
     GArray *stints;         /* RlStint; NULL until it has been sampled */
 } RlRoutine;

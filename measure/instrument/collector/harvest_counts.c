@@ -103,8 +103,11 @@ static void read_edges(RlHarvest *harvest, const RlFragment *fragment, const RlF
         if (edges[index].counter)
             rl_harvest_stint(harvest, last->routine)->added_cycles +=
                 counter_cycles * counts->edges[index];
-        if (edges[index].falls && last->does->flow == RL_FLOW_BRANCH && last->target_distance <= 0)
+        if (edges[index].falls && last->does->flow == RL_FLOW_BRANCH &&
+            last->target_distance <= 0) {
             rl_site_extras(harvest->collection->atlas, last)->falls += counts->edges[index];
+            rl_harvest_stint(harvest, last->routine)->loop_exits += counts->edges[index];
+        }
     }
 }
 

@@ -4,6 +4,14 @@
 
 enum { MIN_SAMPLES_TO_JUDGE = 3, MIN_SAMPLES_FOR_SPEED = 3 };
 
+enum {
+    LEAST_SHAPELY_INSTRUCTIONS = 200000,
+    SHEETS_OF_A_BRIEF_PHASE = 3,
+    BRIEF_PHASES_TO_POOL = 4,
+    ODD_SHEETS_WHEN_POOLED = 6,
+};
+
+static const double shape_factor = 2;
 /* The log of the change in speed that starts a phase, over and above sampling noise. */
 static const double phase_threshold = 0.3;
 /* A function with this share of the time should be traced for at least this long in each phase. */
@@ -26,6 +34,37 @@ static bool changes_speed(const RlRoutine *routine, double sheet_user_ns)
            phase_threshold + 2.5 * noise;
 }
 
+/* The same loops on data of another size are left more often or less, whatever their speed. */
+static bool changes_shape(const RlRoutine *routine)
+{
+    const RlStint *fresh = &routine->fresh;
+
+    if (routine->spins || fresh->instructions < LEAST_SHAPELY_INSTRUCTIONS ||
+        routine->shape_instructions < LEAST_SHAPELY_INSTRUCTIONS)
+        return false;
+    double scale = fresh->instructions / routine->shape_instructions;
+    return fresh->loop_exits > shape_factor * (routine->shape_loop_exits + 1) * scale + 4 ||
+           routine->shape_loop_exits * scale > shape_factor * fresh->loop_exits + 4;
+}
+
+/* A function that keeps changing, as in a multigrid cycle, is better pooled as one phase. */
+static bool starts_phase(RlRoutine *routine, uint32_t period, double sheet_user_ns)
+{
+    bool odd = changes_shape(routine) ||
+               (!rl_period_is_traced(period) && changes_speed(routine, sheet_user_ns));
+    bool restless = routine->brief_phases >= BRIEF_PHASES_TO_POOL;
+
+    routine->odd_sheets = odd ? routine->odd_sheets + 1 : 0;
+    if (routine->odd_sheets < (restless ? ODD_SHEETS_WHEN_POOLED : 1)) {
+        routine->phase_sheets++;
+        return false;
+    }
+    routine->brief_phases =
+        routine->phase_sheets < SHEETS_OF_A_BRIEF_PHASE ? routine->brief_phases + 1 : 0;
+    routine->phase_sheets = routine->odd_sheets = 0;
+    return true;
+}
+
 const RlStint *rl_stints_find(const RlRoutine *routine, uint32_t period, uint32_t phase)
 {
     for (guint i = routine->stints ? routine->stints->len : 0; i-- > 0;) {
@@ -42,12 +81,14 @@ const RlStint *rl_stints_find(const RlRoutine *routine, uint32_t period, uint32_
 bool rl_stints_add(RlRoutine *routine, uint32_t period, double sheet_user_ns, bool telling)
 {
     const RlStint *fresh = &routine->fresh;
-    bool changed = !rl_period_is_traced(period) && changes_speed(routine, sheet_user_ns);
 
-    if (changed) {
+    if (starts_phase(routine, period, sheet_user_ns)) {
+        routine->shape_instructions = routine->shape_loop_exits = 0;
         routine->phase++;
         routine->phase_instructions = routine->phase_user_ns = routine->phase_traced_ns = 0;
     }
+    routine->shape_instructions += fresh->instructions;
+    routine->shape_loop_exits += fresh->loop_exits;
     routine->phase_traced_ns += rl_period_is_traced(period) && telling ? fresh->user_ns : 0;
     if (!rl_period_is_traced(period)) {
         routine->phase_instructions += fresh->instructions;

@@ -6,9 +6,9 @@
 
 #include "measure/instrument/collector/atlas.h"
 
-/* Books `routine->fresh`, out of a sheet with `sheet_user_ns` in all. A change of speed starts a
- * new phase. `telling` says of a window that it lasted long enough. Returns whether the routine is
- * busy and its phase still lacks such a window. */
+/* Books `routine->fresh`, out of a sheet with `sheet_user_ns` in all. A change of speed or of loop
+ * lengths starts a new phase. `telling` says of a window that it lasted long enough. Returns
+ * whether the routine is busy and its phase still lacks such a window. */
 bool rl_stints_add(RlRoutine *routine, uint32_t period, double sheet_user_ns, bool telling);
 
 /* What `routine->fresh` would have taken while counting, or NAN if that is not known yet. */

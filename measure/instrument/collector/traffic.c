@@ -16,9 +16,10 @@ struct RlHistory {
     uint32_t phase;
     uint16_t latest_window;
     bool latest_is_sure;
-    bool misses_often;      /* in sets that were not sampled */
-    double pending;         /* work outside windows that has no traffic yet */
-    RlTraffic sure, unsure; /* in the steady state, by whether the windows reached it */
+    bool misses_often;           /* in sets that were not sampled */
+    float first_work, last_work; /* of the sheets at its ends, which may straddle a change */
+    double pending;              /* work outside windows that has no traffic yet */
+    RlTraffic sure, unsure;      /* in the steady state, by whether the windows reached it */
     RlTraffic
         latest; /* held apart until it is known that the phase did not end within its window */
     RlTraffic earlier; /* of the last phase that had any */
@@ -196,6 +197,15 @@ static bool speaks_for_pending(const RlHistory *history)
     return work > 0 && work >= fmin(history->pending / MOST_STRETCH, WORK_WORTH_SCOUTING);
 }
 
+static void add_pending(RlTraffic *sum, const RlHistory *history, const RlTraffic *pool,
+                        double straddling_work)
+{
+    rl_traffic_add(sum, pool, history->pending / pool->work);
+    for (int depth = 0; depth < RL_CACHE_LEVELS; depth++)
+        sum->doubt[depth] += (pool->fills[depth] + pool->write_backs[depth]) *
+                             fmax(0, straddling_work) / 2 / pool->work;
+}
+
 static void follow_phase(RlHistory *history, uint32_t phase)
 {
     if (history->phase == phase)
@@ -207,10 +217,11 @@ static void follow_phase(RlHistory *history, uint32_t phase)
     /* With no window in the phase, its work waits for the next one's. */
     const RlTraffic *pool = best_pool(history);
     if (speaks_for_pending(history)) {
-        rl_traffic_add(&history->done, pool, history->pending / pool->work);
+        add_pending(&history->done, history, pool, history->first_work + history->last_work);
         history->pending = 0;
         history->earlier = *pool;
     }
+    history->first_work = -1;
     history->sure = history->unsure = history->latest = (RlTraffic){0};
 }
 
@@ -242,6 +253,8 @@ void rl_traffic_add_counted(RlCell *cell, const RlSite *site, int64_t executions
     follow_phase(history, site->routine->phase);
     if (history->latest.work > 0)
         admit_latest(history);
+    history->last_work = work_of(site->does, executions, units);
+    history->first_work = history->first_work < 0 ? history->last_work : history->first_work;
     history->pending += work_of(site->does, executions, units);
 }
 
@@ -289,7 +302,7 @@ double rl_traffic_of_cell(const RlSite *site, const RlCell *cell, RlTraffic *tra
     bool traced = speaks_for_pending(&history);
     const RlTraffic *pool = traced ? best_pool(&history) : &history.earlier;
     if (pool->work > 0)
-        rl_traffic_add(traffic, pool, history.pending / pool->work);
+        add_pending(traffic, &history, pool, history.first_work);
     for (int depth = 0; !traced && history.misses_often && depth < RL_CACHE_LEVELS; depth++)
         traffic->doubt[depth] += history.pending;
     return traced ? 0 : history.pending / work_of(site->does, cell->executions, cell->units);

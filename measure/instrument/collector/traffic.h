@@ -1,8 +1,8 @@
 /* traffic.h: from the accesses that were simulated to the bytes of all that ran.
  *
  * A site's traffic is its lines per execution in tracing windows, times its executions. Windows
- * are pooled for as long as the site's function keeps its speed, and never across region contexts,
- * since one site can be cached in one phase and streaming in the next. */
+ * are pooled for as long as the site's function keeps its speed and loop lengths, and never across
+ * region contexts, since one site can be cached in one phase and streaming in the next. */
 #pragma once
 
 #include "measure/instrument/collector/atlas.h"
