@@ -1,5 +1,6 @@
-cmake_minimum_required(VERSION 3.18)
-project(roofline VERSION 0.1.0 LANGUAGES C ASM)
+cmake_minimum_required(VERSION 3.19)
+project(roofline VERSION 0.1.0 LANGUAGES C ASM
+        DESCRIPTION "How fast your code runs against what the machine allows")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -14,7 +15,6 @@ option(ROOFLINE_TESTS "Build the tests (needs cmocka)" OFF)
 option(ROOFLINE_WERROR "Treat warnings as errors" OFF)
 option(ROOFLINE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
-include(GNUInstallDirs)
 include(cmake/stages.cmake)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes
@@ -42,6 +42,7 @@ foreach(file roofline.h roofline.f90)
 endforeach()
 configure_file(include/python/roofline.py share/roofline/python/roofline.py COPYONLY)
 install(FILES include/python/roofline.py DESTINATION share/roofline/python)
+add_subdirectory(packaging)
 
 if(ROOFLINE_TESTS)
   enable_testing()
