@@ -41,28 +41,32 @@ enum { LANES = 4 };
 #else
 enum { LANES = 2 };
 #endif
-enum { ROWS = 4, VECTORS = 3 };
+enum { ROWS = 5, VECTORS = 2 };
 
-typedef double Vector __attribute__((vector_size(LANES * sizeof(double)), aligned(8), may_alias));
+typedef double Vector __attribute__((vector_size(LANES * sizeof(double))));
 
-/* A tile of c stays in twelve registers, so seven loads feed twelve multiply-adds. */
+/* A strip of b is copied to one place, where it stays in cache while all of a passes. A tile of c
+ * stays in ten registers, so seven loads feed ten multiply-adds. */
 __attribute__((noinline)) void multiply(Matrix c, Matrix a, Matrix b)
 {
-    for (int j = 0; j < N; j += VECTORS * LANES)
-        for (int i = 0; i < N; i += ROWS) {
-            Vector tile[ROWS][VECTORS];
+    for (int j = 0; j < N; j += VECTORS * LANES) {
+        Vector strip[N][VECTORS];
 
-            for (int row = 0; row < ROWS; row++)
-                for (int v = 0; v < VECTORS; v++)
-                    tile[row][v] = ((Vector *)&c[i + row][j])[v];
+        for (int k = 0; k < N; k++)
+            for (int v = 0; v < VECTORS; v++)
+                strip[k][v] = ((Vector *)&b[k][j])[v];
+        for (int i = 0; i < N; i += ROWS) {
+            Vector tile[ROWS][VECTORS] = {0};
+
             for (int k = 0; k < N; k++)
-                for (int row = 0; row < ROWS; row++)
-                    for (int v = 0; v < VECTORS; v++)
-                        tile[row][v] += a[i + row][k] * ((Vector *)&b[k][j])[v];
+                for (int v = 0; v < VECTORS; v++)
+                    for (int row = 0; row < ROWS; row++)
+                        tile[row][v] += a[i + row][k] * strip[k][v];
             for (int row = 0; row < ROWS; row++)
                 for (int v = 0; v < VECTORS; v++)
-                    ((Vector *)&c[i + row][j])[v] = tile[row][v];
+                    ((Vector *)&c[i + row][j])[v] += tile[row][v];
         }
+    }
 }
 
 #endif

@@ -36,7 +36,7 @@ def zsh_offers(roofline, *words):
     shutil.copy(PACKAGING / "completion.zsh", roofline.folder / "_roofline")
     (roofline.folder / ".zshrc").write_text("""
         fpath=($PWD ${(M)fpath:#*/(Base|Unix|Zsh|Completion|functions)}); autoload compinit
-        compinit -u
+        compinit -u; : >offers
         compadd() { local -a all; builtin compadd -O all "$@"; print -l -- $all >>offers
                     builtin compadd "$@" }
         finish() { zle complete-word; exit }
@@ -45,10 +45,7 @@ def zsh_offers(roofline, *words):
     script = 'zmodload zsh/zpty; zpty shell zsh -di; zpty -wn shell "$1\t"; zpty -r shell >/dev/null'
     roofline.native("zsh", "-fc", script, "zsh", " ".join([str(harness.PROGRAM), *words]),
                     env={"ZDOTDIR": str(roofline.folder), "TERM": "xterm"})
-    offers = roofline.folder / "offers"
-    found = set(offers.read_text().split())
-    offers.unlink()
-    return found
+    return set((roofline.folder / "offers").read_text().split())
 
 
 def test_the_man_page_and_the_reference_are_those_of_this_program():
