@@ -143,8 +143,8 @@ const RlCommand rl_command_import = {
     .arguments = "FILE",
     .summary = "Read typed points, or the output of LIKWID, perf, SDE, Nsight Compute or ERT",
     .examples =
-        "  roofline import points.csv --this-machine     columns: name, flops, bytes, seconds\n"
-        "  roofline import roofline.json -o cluster.json ERT's roofs, as a machine file\n"
+        "  roofline import points.csv --this-machine      columns: name, flops, bytes, seconds\n"
+        "  roofline import roofline.json -o cluster.json  ERT's roofs, as a machine file\n"
         "  roofline import likwid.txt --machine cluster.json\n"
         "  roofline import sde-mix-out.txt --seconds 2.4\n",
     .options = options,

@@ -42,7 +42,7 @@ def zsh_offers(roofline, *words):
         finish() { zle complete-word; exit }
         zle -N finish; bindkey '^I' finish
         """)
-    script = 'zmodload zsh/zpty; zpty shell zsh -di; zpty -wn shell "$1\t"; zpty -r shell >/dev/null'
+    script = 'zmodload zsh/zpty; zpty shell zsh -di; zpty -wn shell "$1\t"; zpty -r shell'
     roofline.native("zsh", "-fc", script, "zsh", " ".join([str(harness.PROGRAM), *words]),
                     env={"ZDOTDIR": str(roofline.folder), "TERM": "xterm"})
     return set((roofline.folder / "offers").read_text().split())
@@ -87,8 +87,9 @@ def test_completion_offers_the_values_that_the_help_names(roofline, name):
 def test_the_tutorial_works_as_typed(roofline):
     (roofline.folder / "examples").symlink_to(harness.SOURCE / "examples")
     # Given roofs spare the test a probe.
+    machine = shlex.quote(str(harness.MACHINE))
     script = f"""roofline() {{
-        [ "$1" != run ] || {{ shift; set -- run --machine {shlex.quote(str(harness.MACHINE))} "$@"; }}
+        [ "$1" != run ] || {{ shift; set -- run --machine {machine} "$@"; }}
         {shlex.quote(str(harness.PROGRAM))} "$@"
     }}
     """ + "".join(re.findall(r"```sh\n(.*?)```", (DOCS / "tutorial.md").read_text(), re.S))
@@ -101,9 +102,29 @@ def test_the_tutorial_works_as_typed(roofline):
     assert checksums == [str(expected)] * 4
     for step in "start", "step1", "step2", "step3":
         run = json.loads((roofline.folder / step / "run.json").read_text())
-        [scope] = [each for each in run["functions"] if each["name"].startswith("multiply")]
+        [scope] = [each for each in run["functions"] if each["name"] == "multiply"]
         assert scope["flops"]["total"] == pytest.approx(10 * 2 * 480**3, rel=0.01)
     assert "<svg" in (roofline.folder / "steps.svg").read_text()
+
+
+def test_the_examples_of_the_reference_work(roofline):
+    """Those that need a probe, an MPI launcher or another tool's output are only parsed."""
+    program = harness.compiled(harness.SOURCE / "examples/multiply.c", "-O3 -g -DVERSION=3")
+    result = roofline.measure(program).folder
+    for name in "roofline-results/app-1 roofline-results/app-2 baseline new gcc clang".split():
+        shutil.copytree(result, roofline.folder / name)
+    shutil.copy(harness.MACHINE, roofline.folder)
+
+    blocks = re.findall(r"```text\n(.*?)```", (DOCS / "commands.md").read_text(), re.S)
+    assert len(blocks) == len(COMMANDS)
+    for line in "".join(blocks).splitlines():
+        words = shlex.split(line.split("  ")[0].replace("solve*", "mult*"))
+        words = words[words.index("roofline") + 1:]
+        if words[0] in ("compare", "machines", "plot", "report"):
+            roofline(*words)
+        else:
+            end = words.index("--") if "--" in words else len(words)
+            assert "Usage:" in roofline(*words[:end], "--help").stdout
 
 
 def test_the_exit_statuses_are_those_listed(roofline):
