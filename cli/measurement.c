@@ -257,7 +257,6 @@ RlRun *rl_measurement_fill(RlMeasurement *measurement)
     else if (measurement->counters)
         rl_counters_fill(measurement->counters, outcome, run);
     describe_ranks(measurement, !outcome->signal);
-    g_clear_pointer(&measurement->instrument, rl_instrument_free);
     return run;
 }
 

@@ -32,6 +32,8 @@ static const GOptionEntry options[] = {
     {NULL},
 };
 
+static RlMeasurement *volatile finished;
+
 static void *warm_up_outputs(void *unused)
 {
     rl_outputs_warm_up();
@@ -126,6 +128,8 @@ static int execute(int count, char **command, GError **error)
                                                                     command[0], error);
     if (*error)
         return (*error)->domain == RL_ERROR ? status_of(*error) : OWN_FAILURE;
+    /* A large program's counts are a million small pieces, which the exit frees at once. */
+    finished = g_steal_pointer(&measurement);
     return status;
 }
 

@@ -179,8 +179,17 @@ void rl_traffic_liken(RlReading *unseen, const RlTraffic *like, double share)
 
 static void admit_latest(RlHistory *history)
 {
-    rl_traffic_add(history->latest_is_sure ? &history->sure : &history->unsure, &history->latest,
-                   1);
+    RlTraffic *pool = history->latest_is_sure ? &history->sure : &history->unsure,
+              *latest = &history->latest;
+
+    /* Each window samples another set at another time, so how they differ shows what that costs. */
+    for (int depth = 0; pool->work > 0 && latest->work > 0 && depth < RL_CACHE_LEVELS; depth++) {
+        double difference = (latest->fills[depth] + latest->write_backs[depth]) / latest->work -
+                            (pool->fills[depth] + pool->write_backs[depth]) / pool->work;
+
+        latest->variance[depth] += pow(difference * fmin(latest->work, pool->work), 2);
+    }
+    rl_traffic_add(pool, latest, 1);
     history->latest = (RlTraffic){0};
 }
 

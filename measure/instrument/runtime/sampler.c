@@ -187,11 +187,13 @@ bool rl_sampler_tick(RlThread *thread)
     set_timer(sampler, next_tick_ns(now_ns));
 
     RlSample *sample = in_code ? &sampler->in_code : &sampler->in_calls;
-    if (in_code) {
+    /* One in a call to the runtime writes no sample, but tells where the thread is meanwhile. */
+    if (thread->position) {
+        RlSample *placed = &sampler->in_code;
         RlPoint point = rl_code_point(thread->position);
 
-        sample->block = point.block;
-        sample->offset = point.kind == RL_POINT_ENTER || point.kind == RL_POINT_INSIDE
+        placed->block = point.block;
+        placed->offset = point.kind == RL_POINT_ENTER || point.kind == RL_POINT_INSIDE
                              ? point.offset
                          : point.kind == RL_POINT_TRANSFER ? 0
                                                            : UINT16_MAX;
@@ -223,4 +225,5 @@ void rl_sampler_flush(RlThread *thread)
     account(sampler, 0);
     write_sample(thread, &sampler->in_code);
     write_sample(thread, &sampler->in_calls);
+    sampler->in_code.block = RL_NO_BLOCK;
 }
