@@ -29,6 +29,10 @@ find_package(Threads REQUIRED)
 foreach(stage model probe measure plot cli)
   add_subdirectory(${stage})
 endforeach()
+# The program and its runtime share data structures, so one is never built without the other.
+if(TARGET roofline-runtime)
+  add_dependencies(roofline roofline-runtime)
+endif()
 
 # The build tree has the shape of an installed prefix, so the program finds its files in both.
 file(GLOB_RECURSE data_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} machines/*)

@@ -77,7 +77,7 @@ def user(place, prefix):
     return NewUser(place, prefix)
 
 
-def test_no_installed_file_names_the_checkout_or_the_first_prefix(place, prefix):
+def test_no_installed_file_names_the_build_or_the_first_prefix(place, prefix):
     for path in filter(Path.is_file, prefix.rglob("*")):
         for folder in harness.BUILD, harness.SOURCE / "machines", place / "first":
             assert bytes(folder) not in path.read_bytes(), path
