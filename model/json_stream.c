@@ -4,11 +4,15 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <yajl/yajl_parse.h>
 
 #include "model/error.h"
 
 enum { MAX_DEPTH = 64, LIST_DEPTH = 2, BLOCK_BYTES = 1 << 16 };
+enum { MOST_FILE_GIB = 2, MOST_ENTRIES = 2000000, MOST_HELD_VALUES = 2000000 };
+/* The parser reads an unfinished text from its start with each new block. */
+enum { MOST_TEXT_MIB = 4 };
 
 struct RlJsonTree {
     RlJsonNode *nodes;
@@ -18,6 +22,8 @@ struct RlJsonTree {
     /* Only while parsing. */
     guint open[MAX_DEPTH]; /* the containers around the next value */
     int depth;
+    size_t taken;         /* entries of lists */
+    size_t pending_bytes; /* since the last value */
     const char *key;
     GStringChunk *element_strings;
     RlJsonTake take;
@@ -40,8 +46,10 @@ static void offer(RlJsonTree *tree, guint first)
 {
     if (tree->depth != LIST_DEPTH || !in_list(tree))
         return;
-    if (tree->take(tree->nodes[tree->open[1]].key, &tree->nodes[first], tree->data))
+    if (tree->take(tree->nodes[tree->open[1]].key, &tree->nodes[first], tree->data)) {
         tree->count = first;
+        tree->taken++;
+    }
     for (RlJsonNode *node = &tree->nodes[first]; node < &tree->nodes[tree->count]; node++) {
         node->key = g_string_chunk_insert(tree->strings, node->key);
         node->text = node->text ? g_string_chunk_insert(tree->strings, node->text) : NULL;
@@ -57,6 +65,7 @@ static guint add(RlJsonTree *tree, json_type type, const char *text)
     }
     tree->nodes[tree->count] = (RlJsonNode){type, 1, tree->key, text};
     tree->key = "";
+    tree->pending_bytes = 0;
     return tree->count++;
 }
 
@@ -134,17 +143,40 @@ static const yajl_callbacks callbacks = {
     .yajl_end_array = on_end,
 };
 
-static bool parse(yajl_handle parser, FILE *file, GError **error)
+static bool check_limits(const RlJsonTree *tree, uint64_t file_bytes, GError **error)
 {
+    if (file_bytes > (uint64_t)MOST_FILE_GIB << 30)
+        return rl_fail(error, RL_ERROR_INPUT, "it is larger than the limit of %d GiB",
+                       MOST_FILE_GIB);
+    if (tree->taken > MOST_ENTRIES)
+        return rl_fail(error, RL_ERROR_INPUT, "it has more than the limit of %d scopes and ranks",
+                       MOST_ENTRIES);
+    if (tree->count > MOST_HELD_VALUES)
+        return rl_fail(error, RL_ERROR_INPUT,
+                       "it has more than the limit of %d values in one scope, or outside them",
+                       MOST_HELD_VALUES);
+    if (tree->pending_bytes > MOST_TEXT_MIB << 20)
+        return rl_fail(error, RL_ERROR_INPUT, "it has a text longer than the limit of %d MiB",
+                       MOST_TEXT_MIB);
+    return true;
+}
+
+static bool parse(RlJsonTree *tree, yajl_handle parser, FILE *file, GError **error)
+{
+    struct stat facts = {0};
     g_autofree unsigned char *block = g_malloc(BLOCK_BYTES);
     yajl_status status = yajl_status_ok;
     size_t offset = 0, length = 0;
 
+    fstat(fileno(file), &facts);
     while (status == yajl_status_ok && (length = fread(block, 1, BLOCK_BYTES, file)) > 0) {
         size_t mark = offset == 0 && length >= 3 && memcmp(block, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 
+        tree->pending_bytes += length;
         status = yajl_parse(parser, block + mark, length - mark);
         offset += mark + yajl_get_bytes_consumed(parser);
+        if (!check_limits(tree, MAX(offset, (uint64_t)facts.st_size), error))
+            return false;
     }
     if (ferror(file))
         return rl_fail(error, RL_ERROR_SYSTEM, "%s", g_strerror(errno));
@@ -172,7 +204,7 @@ RlJsonTree *rl_json_stream_read(const char *path, RlJsonTake take, void *data, G
                          .take = take,
                          .data = data};
     yajl_handle parser = yajl_alloc(&callbacks, NULL, tree);
-    bool parsed = parse(parser, file, error);
+    bool parsed = parse(tree, parser, file, error);
 
     yajl_free(parser);
     fclose(file);

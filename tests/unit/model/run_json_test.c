@@ -2,6 +2,7 @@
 
 #include <glib/gstdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/unit/model/round_machine.h"
 #include "tests/unit/testing.h"
@@ -265,11 +266,77 @@ static void a_file_with_a_byte_changed_loads_and_saves_or_is_refused(void **stat
     assert_in_range(refused, 1, 299);
 }
 
+/* Verdicts and advice are worked out anew, and later releases may add fields. */
+static void assert_kept(json_t *old, json_t *now, const char *name)
+{
+    const char *key;
+    size_t index;
+    json_t *value;
+
+    json_object_foreach(old, key, value)
+    {
+        if (!g_strv_contains((const char *[]){"verdict", "advice", "written_by", NULL}, key))
+            assert_kept(value, json_object_get(now, key), key);
+    }
+    json_array_foreach(old, index, value) assert_kept(value, json_array_get(now, index), name);
+    if (!json_is_object(old) && !json_is_array(old) && !json_equal(old, now))
+        fail_msg("'%s' was lost or changed", name);
+}
+
+/* The fixture is a measured run, and must never change. */
+static void a_version_1_file_opens_whole(void **state)
+{
+    (void)state;
+    const char *path = RL_SOURCE_DIR "/tests/unit/model/run_version_1.json";
+    json_auto_t *file = json_load_file(path, 0, NULL);
+    g_autoptr(RlRun) run = rl_run_load(path, NULL);
+    g_autofree char *text = text_of(run);
+    json_auto_t *again = json_loads(text, 0, NULL);
+
+    assert_non_null(file);
+    assert_kept(file, again, "");
+    assert_int_equal(run->program->flops.value, 200 * 2 << 20);
+}
+
+static void a_file_past_a_limit_is_refused(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *start, *repeated;
+        int times;
+        const char *cause;
+    } cases[] = {
+        {START "\"a\": ", "[", 64, "64 levels"},
+        {START "\"a\": \"", "12345678", 600000, "4 MiB"},
+        {START "\"a\": {\"b\": [", "1,", 2000001, "2000000 values"},
+        {START "\"loops\": [", "1,", 2000001, "2000000 scopes"},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GString) text = g_string_new(cases[i].start);
+        g_autoptr(GError) error = NULL;
+
+        for (int time = 0; time < cases[i].times; time++)
+            g_string_append(text, cases[i].repeated);
+        assert_null(load_text(text->str, &error));
+        assert_contains(error->message, cases[i].cause);
+    }
+
+    g_autofree char *path = temporary_file(START);
+    g_autoptr(GError) error = NULL;
+    assert_int_equal(truncate(path, 3LL << 30), 0);
+    assert_null(rl_run_load(path, &error));
+    g_unlink(path);
+    assert_contains(error->message, "2 GiB");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_runs_come_back_whole_and_are_valid_json_to_another_parser),
         cmocka_unit_test(a_minimal_file_loads_with_a_byte_order_mark_and_unknown_fields),
+        cmocka_unit_test(a_version_1_file_opens_whole),
+        cmocka_unit_test(a_file_past_a_limit_is_refused),
         cmocka_unit_test(a_damaged_file_gets_its_cause),
         cmocka_unit_test(a_file_with_a_byte_changed_loads_and_saves_or_is_refused),
     };
