@@ -12,12 +12,20 @@ static uint32_t overflow(RlRegionTable *table)
 static uint32_t store_text(RlRegionTable *table, const char *text, uint32_t length)
 {
     if (table->name_count >= RL_MAX_REGION_NAMES ||
-        table->text_bytes + length >= RL_REGION_TEXT_BYTES / 2)
+        table->text_bytes >= RL_REGION_TEXT_BYTES / 2 - length)
         return 0;
     uint32_t offset = atomic_fetch_add(&table->text_bytes, length + 1);
     memcpy(table->text + offset, text, length);
     table->name_count++;
     return offset + 1;
+}
+
+/* The program may have overwritten `place`. */
+static bool is_stored_at(const RlRegionTable *table, uint32_t place, const char *text,
+                         uint32_t length)
+{
+    return place < RL_REGION_TEXT_BYTES - length &&
+           strncmp(table->text + place - 1, text, length + 1) == 0;
 }
 
 uint32_t rl_region_name(RlRegionTable *table, const char *text)
@@ -38,7 +46,7 @@ uint32_t rl_region_name(RlRegionTable *table, const char *text)
         if (!found && !stored && !(stored = store_text(table, text, length)))
             break;
         if ((!found && atomic_compare_exchange_strong(&table->names[slot].text, &found, stored)) ||
-            strcmp(table->text + found - 1, text) == 0)
+            is_stored_at(table, found, text, length))
             return slot;
     }
     return overflow(table);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { RL_MAX_RANKS = 1 << 22 };
+enum { RL_MAX_RANKS = 1 << 20 };
 
 /* The names of one launcher's variables. NULL where it has none. */
 typedef struct {

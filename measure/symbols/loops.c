@@ -167,7 +167,7 @@ RlLoopForest *rl_loops_find(RlModule *module, const RlStep *steps, int count, Rl
     forest->innermost = g_new(int, count);
     for (int i = 0; i < count; i++)
         forest->innermost[i] = NONE;
-    if (!may_cycle(steps, count))
+    if (count == 0 || !may_cycle(steps, count))
         return forest;
 
     g_autoptr(RlFlowGraph) graph =

@@ -1,12 +1,15 @@
 """What `run` cannot measure gets one clear error, and the exit status that `env` would give."""
 
+import struct
 import xml.etree.ElementTree
 
 import pytest
 
 import harness
 
-ELF_MACHINE = 18  # its offset in the header
+ELF_MACHINE, ELF_SEGMENTS = 18, 32  # offsets in the header
+P_OFFSET, P_VADDR, P_FILESZ, P_MEMSZ = 8, 16, 32, 40  # offsets in a segment's entry
+PT_LOAD, SEGMENT_BYTES = 1, 56
 
 
 def refusal(roofline, *command, status, output="out", machine=harness.MACHINE):
@@ -81,3 +84,18 @@ def test_a_program_without_flops_gets_a_valid_result_and_chart(roofline):
     assert run["program"]["bytes"]["l1"] > 0
     assert xml.etree.ElementTree.parse(run.folder / "roofline.svg").getroot().tag.endswith("svg")
     assert "</html>" in (run.folder / "report.html").read_text()
+
+
+@pytest.mark.parametrize("field, value", [
+    (P_OFFSET, 1), (P_OFFSET, 2**64 - 4096), (P_VADDR, 2**63), (P_FILESZ, 2**40), (P_MEMSZ, 1),
+    (P_MEMSZ, 2**55), (P_MEMSZ, 2**64 - 1)])
+def test_a_damaged_segment(roofline, field, value):
+    image = bytearray(harness.compiled("float_adds.c").read_bytes())
+    [segment] = struct.unpack_from("<Q", image, ELF_SEGMENTS)
+    while struct.unpack_from("<I", image, segment) != (PT_LOAD,):
+        segment += SEGMENT_BYTES
+    struct.pack_into("<Q", image, segment + field, value)
+    write_program(roofline.folder / "damaged", image)
+    done = roofline("run", "--machine", harness.MACHINE, "--engine", "instrument", "--",
+                    "./damaged", status=None)
+    assert done.returncode in (125, 126) and "segments are damaged" in done.stderr, done.stderr

@@ -2,7 +2,31 @@
 #include <signal.h>
 
 #include "measure/instrument/collector/collection.h"
+#include "measure/instrument/collector/ranks.h"
 #include "measure/instrument/collector/symbol_regions.h"
+
+bool rl_collection_open(RlCollection *collection, const RlInstrumentOptions *options,
+                        GError **error)
+{
+    collection->region_symbols = options->region_symbols;
+    collection->matched_symbols = g_hash_table_new(NULL, NULL);
+    collection->atlas = rl_atlas_new();
+    collection->ranks = rl_ranks_new();
+    collection->moments = g_array_new(FALSE, FALSE, sizeof(RlMoment));
+    return rl_segment_create(&collection->segment, options, error);
+}
+
+void rl_collection_close(RlCollection *collection)
+{
+    for (size_t slot = 0; slot < RL_MAX_SLOTS; slot++)
+        rl_ledger_unref(collection->ledgers[slot]);
+    g_clear_pointer(&collection->moments, g_array_unref);
+    g_clear_pointer(&collection->matched_symbols, g_hash_table_unref);
+    rl_scheduler_clear(&collection->scheduler);
+    rl_ranks_free(collection->ranks);
+    rl_atlas_free(collection->atlas);
+    rl_segment_destroy(&collection->segment);
+}
 
 static RlImage *image_in(RlCollection *collection, uint32_t slot)
 {

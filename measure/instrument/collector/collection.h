@@ -49,6 +49,11 @@ typedef struct {
     bool damaged;          /* a log could not be read */
 } RlCollection;
 
+/* `collection` starts zeroed, and is to be closed even if opening it fails. */
+bool rl_collection_open(RlCollection *collection, const RlInstrumentOptions *options,
+                        GError **error);
+void rl_collection_close(RlCollection *collection);
+
 /* One round of reading logs and sealed sheets, and freeing what has ended. With `last`, also takes
  * what is not finished. */
 void rl_collect(RlCollection *collection, bool last);

@@ -2,9 +2,6 @@
 
 enum { MAX_NODES = 1 + 2 * RL_MAX_FRAGMENT_BLOCKS, MAX_ARCS = 4 * RL_MAX_FRAGMENT_BLOCKS };
 
-/* No thread runs a block this often; a counter that says so has been overwritten. */
-static const uint64_t impossible_count = 1ULL << 50;
-
 /* Node 0 is the outside; each block is an arc from its top to its bottom. */
 typedef struct {
     uint16_t from, to;
@@ -17,6 +14,7 @@ typedef struct {
     int64_t surplus[MAX_NODES]; /* known inflow less known outflow */
     uint16_t open_arcs[MAX_NODES];
     uint16_t open_sum[MAX_NODES]; /* of their indices, by XOR: the last one, when one is left */
+    uint64_t impossible_count;
     bool sound;
 } Network;
 
@@ -31,8 +29,8 @@ static void add_arc(Network *network, Arc arc, bool known, uint64_t count)
         network->arcs[network->arc_count++] = arc;
         return;
     }
-    network->sound &= count < impossible_count;
-    *arc.count = count < impossible_count ? count : 0;
+    network->sound &= count < network->impossible_count;
+    *arc.count = count < network->impossible_count ? count : 0;
     network->surplus[arc.from] -= *arc.count;
     network->surplus[arc.to] += *arc.count;
 }
@@ -57,13 +55,14 @@ static void prune_from(Network *network, int node)
 }
 
 bool rl_flow_solve(const RlFragment *fragment, const uint64_t *counters, const RlStop *stops,
-                   uint32_t stop_count, RlFlowCounts *counts)
+                   uint32_t stop_count, uint64_t impossible_count, RlFlowCounts *counts)
 {
     static _Thread_local Network network;
     const RlEdgeRecord *edges = rl_fragment_edges(fragment);
     int nodes = 1 + 2 * fragment->block_count;
 
     network.arc_count = 0;
+    network.impossible_count = impossible_count;
     network.sound = true;
     for (int node = 0; node < nodes; node++)
         network.surplus[node] = network.open_arcs[node] = network.open_sum[node] = 0;

@@ -9,6 +9,7 @@ typedef struct {
 } RlFlowCounts;
 
 /* `stops` are those in this fragment. Returns false if the counts cannot all be right, as after a
- * kill in the middle of the fragment; none is then left negative. */
+ * kill in the middle of the fragment; none is then left negative. A counter that has reached
+ * `impossible_count` was overwritten. */
 bool rl_flow_solve(const RlFragment *fragment, const uint64_t *counters, const RlStop *stops,
-                   uint32_t stop_count, RlFlowCounts *counts);
+                   uint32_t stop_count, uint64_t impossible_count, RlFlowCounts *counts);

@@ -154,6 +154,7 @@ void rl_harvest(RlCollection *collection, const RlLedger *ledger, RlSheet *sheet
         .context = sheet->context % RL_CONTEXT_SLOTS,
         .period = rl_scheduler_period(&collection->scheduler, sheet->schedule),
         .row_count = MIN(row_count, RL_SHEET_ROWS),
+        .age_ns = rl_now_ns() - collection->segment.start_ns,
         .changes = changes,
         .routines = routines,
     };

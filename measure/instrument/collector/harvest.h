@@ -16,6 +16,7 @@ typedef struct {
     RlSheet *sheet;
     RlSchedule schedule;
     uint32_t context, period, row_count;
+    uint64_t age_ns; /* of the run */
     GArray *changes;
     GPtrArray *routines; /* that ran */
     double user_ns, system_ns, overhead_ns, new_pages;

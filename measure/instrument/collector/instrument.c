@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "measure/instrument/collector/gaps.h"
-#include "measure/instrument/collector/ranks.h"
 #include "measure/instrument/collector/symbol_regions.h"
 #include "measure/instrument/runtime/exec_plan.h"
 #include "model/prefix.h"
@@ -54,17 +53,12 @@ RlInstrument *rl_instrument_new(const RlInstrumentOptions *options, GError **err
 
     instrument->clock_ghz = options->clock_ghz > 0 ? options->clock_ghz : usual_clock_ghz;
     instrument->runtime_path = find_runtime(error);
-    if (!instrument->runtime_path || !rl_segment_create(&collection->segment, options, error))
+    if (!instrument->runtime_path || !rl_collection_open(collection, options, error))
         return NULL;
     g_strlcpy(collection->segment.session->runtime_path, instrument->runtime_path, RL_PATH_BYTES);
     collection->segment.session->hooks_everywhere = options->region_symbols != NULL;
     g_strlcpy(collection->segment.session->regions.listener, options->listener ?: "",
               sizeof collection->segment.session->regions.listener);
-    collection->region_symbols = options->region_symbols;
-    collection->matched_symbols = g_hash_table_new(NULL, NULL);
-    collection->atlas = rl_atlas_new();
-    collection->ranks = rl_ranks_new();
-    collection->moments = g_array_new(FALSE, FALSE, sizeof(RlMoment));
     return g_steal_pointer(&instrument);
 }
 
@@ -95,14 +89,7 @@ void rl_instrument_free(RlInstrument *instrument)
 
     if (collection->segment.session)
         stop_thread(instrument);
-    for (size_t slot = 0; slot < RL_MAX_SLOTS; slot++)
-        rl_ledger_unref(collection->ledgers[slot]);
-    g_clear_pointer(&collection->moments, g_array_unref);
-    g_clear_pointer(&collection->matched_symbols, g_hash_table_unref);
-    rl_scheduler_clear(&collection->scheduler);
-    rl_ranks_free(collection->ranks);
-    rl_atlas_free(collection->atlas);
-    rl_segment_destroy(&collection->segment);
+    rl_collection_close(collection);
     g_free(instrument->runtime_path);
     g_free(instrument);
 }
@@ -148,7 +135,8 @@ static void *collect_while_running(void *data)
     for (uint32_t rung = session->doorbell; !instrument->finishing; rung = session->doorbell) {
         g_mutex_lock(&instrument->collecting);
         rl_collect(collection, false);
-        uint64_t now_ns = session->heartbeat_ns = rl_now_ns();
+        uint64_t now_ns = rl_now_ns();
+        session->heartbeat_ns = now_ns;
         uint64_t next_ns =
             rl_scheduler_step(&collection->scheduler, now_ns, collection->resident_bytes_now);
         struct timespec pause = {.tv_nsec = MIN(next_ns - now_ns, LONGEST_PAUSE_NS)};

@@ -112,8 +112,8 @@ static void counters_off_a_spanning_tree_give_every_count(void **state)
         for (int i = 0; i < 200; i++)
             walk(&graph, random);
 
-        assert_true(
-            rl_flow_solve(graph.fragment, graph.counters, graph.stops, graph.stop_count, &counts));
+        assert_true(rl_flow_solve(graph.fragment, graph.counters, graph.stops, graph.stop_count,
+                                  1ULL << 50, &counts));
         assert_memory_equal(counts.blocks, graph.truth, BLOCKS * sizeof *graph.truth);
         assert_memory_equal(counts.edges, graph.truth + BLOCKS, EDGES * sizeof *graph.truth);
         g_free(graph.fragment);
@@ -132,7 +132,8 @@ static void a_counter_that_was_overwritten_is_noticed_and_gives_no_negative_coun
     for (int arc = 0; arc < ARCS; arc++)
         graph.counters[arc + 1] = UINT64_MAX;
 
-    assert_false(rl_flow_solve(graph.fragment, graph.counters, graph.stops, 0, &counts));
+    assert_false(
+        rl_flow_solve(graph.fragment, graph.counters, graph.stops, 0, 1ULL << 50, &counts));
     for (int block = 0; block < BLOCKS; block++)
         assert_int_equal(counts.blocks[block], 0);
     g_free(graph.fragment);
