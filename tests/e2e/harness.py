@@ -97,7 +97,7 @@ class Roofline:
     def __call__(self, *words, status=0, env=None, **options):
         """Runs one command and checks its exit status, unless that is None."""
         done = subprocess.run(
-            list(map(str, [*self.command, *words])), cwd=self.folder, capture_output=True, text=True,
+            [*self.command, *map(str, words)], cwd=self.folder, capture_output=True, text=True,
             errors="replace", env={**self.environment, **(env or {})}, timeout=300, **options)
         assert status is None or done.returncode == status, done.stderr
         return done

@@ -2,6 +2,7 @@
 
 import random
 import re
+import signal
 import subprocess
 
 import pytest
@@ -12,7 +13,6 @@ import harness
 REPEATS = 1000  # of each body in known_counts.S
 SVE = "-march=armv8.3-a+sve"
 NO_SVE_CPU = "neoverse-n1"
-LIBRARIES = emulated.SYSROOT / "usr" / "lib" / "aarch64-linux-gnu"
 
 
 def nonzero(figures):
@@ -115,6 +115,13 @@ def test_the_program_sees_what_it_would_natively(arm, case, output):
     assert run["partial"] == (case == "length")
 
 
+def test_a_crash_keeps_its_status_and_counts_and_a_host_program_runs_beside_it(arm):
+    program = emulated.compiled("aarch64/surprises.c", f"-O2 {SVE} -static")
+    run = arm.measure("/bin/sh", "-c", f"ulimit -c 0; {program} crash; /bin/echo $?")
+    assert run.stdout == f"{128 + signal.SIGSEGV}\n"
+    assert run["program"]["flops"]["total"] == 1
+
+
 def test_openblas_dgemm_is_within_a_percent_of_2_n_cubed(arm):
     n = 240
     program = emulated.compiled(
@@ -154,7 +161,8 @@ def disassembled(folder, words):
 def test_register_use_covers_every_register_that_binutils_prints(tmp_path):
     emulated.need_cross_build()
     words = random.Random(1).randbytes(4 * 200000)
-    lister = harness.compiled("aarch64/register_use.c", f"-O2 -I{harness.SOURCE}")
+    table = harness.SOURCE / "measure/instrument/runtime/aarch64/register_use.c"
+    lister = harness.compiled("aarch64/register_use.c", f"-O2 -I{harness.SOURCE} {table}")
     uses = subprocess.run([lister], input=words, capture_output=True, check=True).stdout
     checked, wrong = 0, []
     for (name, operands), use in zip(disassembled(tmp_path, words), uses.splitlines(), strict=True):

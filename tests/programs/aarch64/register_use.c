@@ -1,7 +1,7 @@
 /* Built for the host. For each word on standard input: accepted, read, written, pure. */
 #include <stdio.h>
 
-#include "measure/instrument/runtime/aarch64/register_use.c"
+#include "measure/instrument/runtime/aarch64/register_use.h"
 
 int main(void)
 {

@@ -70,5 +70,7 @@ int main(int argc, char **argv)
         rewrite_code();
     else if (strcmp(name, "length") == 0)
         change_vector_length();
+    else if (strcmp(name, "crash") == 0)
+        __asm__ volatile("fadd d0, d0, d1; mov x0, #0; ldr x0, [x0]" : : : "d0", "x0");
     return 0;
 }

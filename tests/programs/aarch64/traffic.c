@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define KERNEL __attribute__((noipa))
+#define KERNEL __attribute__((noinline))
 enum { LINE_DOUBLES = 8 };
 
 KERNEL static double *array(long count)
@@ -10,19 +10,21 @@ KERNEL static double *array(long count)
     return memset(aligned_alloc(4096, count * sizeof(double)), 0, count * sizeof(double));
 }
 
-KERNEL static void triad(double *restrict out, const double *x, const double *y, long n)
+KERNEL void triad(double *restrict out, const double *x, const double *y, long n)
 {
     for (long i = 0; i < n; i++)
         out[i] = x[i] + 3 * y[i];
 }
 
-KERNEL static double gather(const double *x, const int *places, long n)
+double total;
+
+KERNEL void gather(const double *x, const int *places, long n)
 {
     double sum = 0;
 
     for (long i = 0; i < n; i++)
         sum += x[places[i]];
-    return sum;
+    total += sum;
 }
 
 int main(int argc, char **argv)
