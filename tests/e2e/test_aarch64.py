@@ -1,4 +1,4 @@
-"""The instrument engine on AArch64, under qemu-user. Nothing here depends on emulated time."""
+"""The instrument engine on AArch64, under qemu-user."""
 
 import random
 import re
