@@ -187,3 +187,11 @@ def test_register_use_covers_every_register_that_binutils_prints(tmp_path):
             wrong.append((name, operands))
     assert checked > 50000
     assert wrong[:20] == []
+
+
+def test_the_engine_for_other_architectures_defines_the_whole_interface():
+    declared, defined = (
+        set(re.findall(r"^\w.*?\b(rl_instrument_\w+)\(",
+                       (harness.SOURCE / "measure/instrument" / name).read_text(), re.MULTILINE))
+        for name in ("instrument.h", "generic/instrument.c"))
+    assert "rl_instrument_new" in declared and defined == declared

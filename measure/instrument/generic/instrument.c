@@ -36,6 +36,18 @@ void rl_instrument_start(RlInstrument *instrument)
     g_assert_not_reached();
 }
 
+pid_t rl_instrument_fork(RlInstrument *instrument)
+{
+    (void)instrument;
+    g_assert_not_reached();
+}
+
+void rl_instrument_fill_so_far(RlInstrument *instrument, RlRun *run)
+{
+    (void)instrument, (void)run;
+    g_assert_not_reached();
+}
+
 void rl_instrument_finish(RlInstrument *instrument, const RlOutcome *outcome, RlRun *run)
 {
     (void)instrument, (void)outcome, (void)run;
