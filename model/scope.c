@@ -80,10 +80,9 @@ double rl_scope_trips(const RlScope *loop)
 
 void rl_scope_derive_threads(RlScope *scope)
 {
-    if (RL_KNOWN(scope->seconds) && RL_KNOWN(scope->thread_seconds) && scope->seconds.value > 0)
-        scope->threads = (int)fmax(1, round(scope->thread_seconds.value / scope->seconds.value));
-    else
-        scope->threads = 0;
+    double threads = round(RL_VALUE(scope->thread_seconds) / RL_VALUE(scope->seconds));
+
+    scope->threads = threads <= G_MAXINT ? (int)fmax(1, threads) : 0;
 }
 
 bool rl_scope_has_counts(const RlScope *scope)

@@ -49,9 +49,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(GArray) matches = rl_module_functions_matching(module, "*");
     for (guint i = 0; i < matches->len; i++)
         describe(module, g_array_index(matches, RlMatch, i).address);
+    const RlPiece *last = NULL;
     for (uint64_t offset = 0, address; offset < size; offset += 256) {
-        if (rl_module_address(module, offset, &address))
+        if (rl_module_address(module, offset, &address) &&
+            rl_module_piece(module, address) != last) {
+            last = rl_module_piece(module, address);
             describe(module, address);
+        }
     }
     return 0;
 }

@@ -62,8 +62,13 @@ static void read_context_time(RlHarvest *harvest)
     RlContextTime time = {sheet->region_entries & INT64_MAX >> 16,
                           .first_cycle = sheet->first_cycle,
                           .last_cycle = MAX(sheet->first_cycle, sheet->last_cycle)};
+    double cycles = sheet->region_cycles;
 
-    *(harvest->schedule.window ? &time.traced_cycles : &time.counted_cycles) = sheet->region_cycles;
+    if (fmax(fabs(cycles), time.entries) > (double)RL_MOST_STEPS_PER_NS * harvest->age_ns) {
+        harvest->collection->inconsistent = true;
+        return;
+    }
+    *(harvest->schedule.window ? &time.traced_cycles : &time.counted_cycles) = cycles;
     rl_context_time_add(&harvest->collection->context_times[harvest->context], &time);
 }
 

@@ -3,6 +3,10 @@
 
 #include "measure/instrument/collector/collection.h"
 
+/* Far beyond any thread: a count that says more has been overwritten. Steps are cycles, or
+ * executions of one place. */
+enum { RL_MOST_STEPS_PER_NS = 64, RL_MOST_UNITS_PER_NS = 4096 };
+
 /* A change to one site's counts. These wait until it is known which phase the sheet belongs to. */
 typedef struct {
     RlSite *site;

@@ -13,8 +13,6 @@ static const double transfer_cycles[] = {
 static const double deferred_block_cycles = 2;
 
 enum { MOST_DEFERRED_EXECUTIONS = 4000 };
-/* Far beyond any thread; a counter that says more has been overwritten. */
-enum { MOST_EXECUTIONS_PER_NS = 64, MOST_UNITS_PER_NS = 4096 };
 
 static bool needs_cell(const RlHarvest *harvest, const RlSite *site)
 {
@@ -33,7 +31,7 @@ static void read_extra(RlHarvest *harvest, const RlLedgerExtra *extra, RlChange 
     if (extra->kind == RL_EXTRA_ACCESS) {
         change->row =
             value && value <= harvest->row_count ? &harvest->sheet->rows[value - 1] : NULL;
-    } else if (value >> 52 || value / MOST_UNITS_PER_NS > harvest->age_ns) {
+    } else if (value >> 52 || value / RL_MOST_UNITS_PER_NS > harvest->age_ns) {
         harvest->collection->inconsistent = true;
     } else {
         change->units = value;
@@ -139,7 +137,7 @@ static void read_fragment(RlHarvest *harvest, const RlFragment *fragment, const 
 
     harvest->collection->inconsistent |=
         !rl_flow_solve(fragment, harvest->sheet->counters, stops, stop_count,
-                       MIN(MOST_EXECUTIONS_PER_NS * harvest->age_ns, 1ULL << 50), &counts);
+                       MIN(RL_MOST_STEPS_PER_NS * harvest->age_ns, 1ULL << 50), &counts);
     for (int index = 0; index < fragment->block_count; index++) {
         uint32_t own = stops_before(stops, end, fragment->first_block + index + 1);
 
