@@ -94,10 +94,8 @@ static void read_edges(RlHarvest *harvest, const RlFragment *fragment, const RlF
     for (int index = 0; index < fragment->edge_count; index++) {
         if (counts->edges[index] == 0)
             continue;
-        const RlLedgerBlock *block =
-            &fragment
-                 ->blocks[edges[index].from == RL_OUTSIDE ? edges[index].to % fragment->block_count
-                                                          : edges[index].from];
+        int place = edges[index].from == RL_OUTSIDE ? edges[index].to : edges[index].from;
+        const RlLedgerBlock *block = &fragment->blocks[place == RL_OUTSIDE ? 0 : place];
         RlSite *last = block->sites[block->site_count - 1];
 
         if (edges[index].counter)
