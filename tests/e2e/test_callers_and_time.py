@@ -33,7 +33,8 @@ def test_a_shared_callee_is_split_by_calls_and_marked_as_estimated(roofline):
 
 def test_one_lazily_bound_call_reaches_its_library(roofline):
     run = roofline.measure(harness.compiled("callers.c", FLAGS))
-    in_library = sum(each["flops"]["total"] for each in run["functions"] if "libm" in each["module"])
+    in_library = sum(each["flops"]["total"] for each in run["functions"]
+                     if "libm" in each["module"])
     user = run.function("library_user")
     assert in_library > 400_000  # a recurrence of 200,000 steps
     assert user["inclusive"]["flops"]["total"] == pytest.approx(

@@ -144,10 +144,10 @@ static void close_level(const RlAccount *account, const RlSegment *segment, uint
     double uncertainty = 0;
 
     if (!segment->exact)
-        uncertainty =
-            line_bytes * (traffic->doubt[depth] + standard_errors * sqrt(traffic->variance[depth]) +
-                          model_doubt_share * lines) +
-            account->untraced_bytes;
+        uncertainty = line_bytes * (traffic->doubt[depth] +
+                                    standard_errors * sqrtf(traffic->variance[depth]) +
+                                    model_doubt_share * lines) +
+                      account->untraced_bytes;
     double share = lines > 0 ? uncertainty / (line_bytes * lines) : 0;
     scope->bytes[level] = simulated(line_bytes * lines + streamed, uncertainty);
     scope->written_bytes[level] = simulated(line_bytes * traffic->write_backs[depth] + streamed,

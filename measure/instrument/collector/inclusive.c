@@ -159,8 +159,8 @@ static int only_one(int so_far, int another)
 
 static void find_groups(Graph *graph)
 {
-    g_autofree int *path = g_new(int, graph->node_count), *open = g_new(int, graph->node_count);
-    g_autofree guint *next_calls = g_new(guint, graph->node_count);
+    g_autofree int *path = g_new0(int, graph->node_count), *open = g_new0(int, graph->node_count);
+    g_autofree guint *next_calls = g_new0(guint, graph->node_count);
     int visits = 0;
 
     for (int root = 0; root < graph->node_count; root++) {

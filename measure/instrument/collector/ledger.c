@@ -194,7 +194,7 @@ static bool read_fragment(RlLedger *ledger, const RlFragmentRecord *record, uint
     parts.edges = (const RlEdgeRecord *)(parts.blocks + record->blocks);
     parts.extras = (const RlExtraRecord *)(parts.edges + record->edges);
     parts.code = (const uint8_t *)(parts.extras + record->extras);
-    uint16_t counts[RL_MAX_FRAGMENT_BLOCKS];
+    uint16_t counts[RL_MAX_FRAGMENT_BLOCKS] = {0};
     g_ptr_array_set_size(sites, 0);
     if (!find_sites(ledger, record, parts, sites, counts))
         return false;

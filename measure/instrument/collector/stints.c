@@ -195,6 +195,6 @@ void rl_stints_finish(GPtrArray *routines, double clock_ghz)
         RlStint *stint = unknown->pdata[i];
 
         stint->native_share = traced_ns > 0 ? native_ns / traced_ns : usual_traced_share;
-        stint->doubt = fmax(stint->native_share, 1 - stint->native_share);
+        stint->doubt = fmaxf(stint->native_share, 1 - stint->native_share);
     }
 }

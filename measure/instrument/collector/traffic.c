@@ -187,7 +187,7 @@ static void admit_latest(RlHistory *history)
         double difference = (latest->fills[depth] + latest->write_backs[depth]) / latest->work -
                             (pool->fills[depth] + pool->write_backs[depth]) / pool->work;
 
-        latest->variance[depth] += pow(difference * fmin(latest->work, pool->work), 2);
+        latest->variance[depth] += pow(difference * fminf(latest->work, pool->work), 2);
     }
     rl_traffic_add(pool, latest, 1);
     history->latest = (RlTraffic){0};
