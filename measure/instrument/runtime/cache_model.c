@@ -6,7 +6,7 @@ typedef enum { HIT, FIRST, REPLACED } Outcome;
 
 static bool holds(uint64_t word, uint64_t tag)
 {
-    return (word & ~(uint64_t)RL_LINE_STATE) == tag;
+    return word - tag <= RL_LINE_STATE;
 }
 
 /* Leaves the line first in its set. */
@@ -14,7 +14,10 @@ static inline Outcome touch(uint64_t *set, uint32_t ways, uint64_t tag)
 {
     uint64_t carried = set[0];
 
-    for (uint32_t way = 1; way < ways && !holds(carried, tag); way++) {
+#pragma GCC unroll 16
+    for (uint32_t way = 1; way < ways; way++) {
+        if (holds(carried, tag))
+            break;
         uint64_t next = set[way];
 
         set[way] = carried;
@@ -71,7 +74,10 @@ void rl_cache_access(RlCacheModel *model, uint64_t line, bool writes, RlTraceRow
         uint64_t *set = rl_cache_set(cache, index), *word = set;
 
         if (missing) {
-            Outcome outcome = touch(set, cache->ways, tag);
+            /* The usual sizes get loops of known length. */
+            Outcome outcome = cache->ways == 8    ? touch(set, 8, tag)
+                              : cache->ways == 16 ? touch(set, 16, tag)
+                                                  : touch(set, cache->ways, tag);
             bool last = depth + 1 == model->level_count;
 
             missing = outcome != HIT;

@@ -168,36 +168,51 @@ static void report_progress(RlCacheModel *model)
     model->accesses = model->first_lines = model->replaced_lines = 0;
 }
 
+/* With every set simulated, each probe is one access. */
+static void replay_all(RlThread *thread, const RlTraceRecord *record, const RlTraceRecord *end)
+{
+    RlCacheModel *model = &thread->tracer.model;
+    const uint32_t line_shift = thread->tracer.line_shift;
+
+    for (; record < end; record++) {
+        const RlProbeMember *member = rl_probe(record->probe)->members;
+        uint64_t line = record->address >> line_shift;
+
+        do {
+            if (member->non_temporal)
+                rl_cache_evict(model, line);
+            else if (!rl_cache_is_at_hand(model, line, member->writes))
+                rl_cache_access(model, line, member->writes, row_of(thread, member->counter));
+        } while (++line <= (record->address + member->bytes - 1) >> line_shift);
+    }
+}
+
+static void replay_sampled(RlThread *thread, const RlTraceRecord *record, const RlTraceRecord *end)
+{
+    for (; record < end; record++) {
+        const RlProbe *probe = rl_probe(record->probe);
+
+        for (const RlProbeMember *member = probe->members;
+             member < probe->members + probe->member_count; member++) {
+            if (thread->tracer.scouting)
+                scout(thread, member, record->address + member->offset);
+            simulate(thread, member, record->address + member->offset, member->bytes);
+        }
+    }
+}
+
 void rl_tracer_drain(RlThread *thread)
 {
     if (!rl_thread_is_tracing(thread))
         return;
 
-    RlTracer *tracer = &thread->tracer;
     const RlTraceRecord *start = rl_thread_trace_buffer(thread);
     uint64_t *cursor = &RL_SCRATCH(thread->sheet, RL_SCRATCH_TRACE_CURSOR);
     const RlTraceRecord *end = (const RlTraceRecord *)*cursor;
-    const uint32_t line_shift = tracer->line_shift;
-    const bool every_set = !tracer->set_mask;
 
-    for (const RlTraceRecord *record = start; record < end; record++) {
-        const RlProbe *probe = rl_probe(record->probe);
-        uint64_t line = record->address >> line_shift;
-
-        /* The common case when every access is traced. */
-        if (every_set && probe->member_count == 1 && !probe->members->non_temporal &&
-            (record->address + probe->span - 1) >> line_shift == line) {
-            rl_cache_access(&tracer->model, line, probe->members->writes,
-                            row_of(thread, probe->members->counter));
-            continue;
-        }
-        for (const RlProbeMember *member = probe->members;
-             member < probe->members + probe->member_count; member++) {
-            if (tracer->scouting)
-                scout(thread, member, record->address + member->offset);
-            simulate(thread, member, record->address + member->offset, member->bytes);
-        }
-    }
+    if (end == start)
+        return;
+    (thread->tracer.set_mask ? replay_sampled : replay_all)(thread, start, end);
     *cursor = (uint64_t)start;
     spend_scouting(thread, end - start);
 }
