@@ -83,6 +83,12 @@ def test_threads_signals_regions_and_forks_count_as_on_the_host(tmp_path, host_f
     assert (bits or 128) in {entry["width_bits"] for entry in run.function("triad")["mix"]}
 
 
+def test_pages_of_64_kib(arm, host_flops):
+    program = emulated.compiled("portable_work.c", f"-O3 {SVE} -static")
+    run = arm.measure("/bin/sh", "-c", f"QEMU_PAGESIZE=65536 {program}")
+    assert portable_flops(run) == host_flops
+
+
 @pytest.mark.parametrize("options", [(), ("--exact-traffic",)])
 def test_rewritten_instructions_survive_a_signal_at_any_point(arm, options):
     rounds = 10000

@@ -46,13 +46,14 @@ static void map_segment(int file, const Elf64_Phdr *segment, uint64_t bias)
     uint64_t zero_pages = segment->p_filesz ? RL_ROUND_UP(file_end, page_bytes) : start - slack;
 
     if (segment->p_filesz) {
-        map(start - slack, segment->p_filesz + slack, protection, MAP_FIXED, file,
+        map(start - slack, zero_pages - (start - slack), protection, MAP_FIXED, file,
             segment->p_offset - slack);
         if (end > file_end && (protection & PROT_WRITE))
             memset((void *)file_end, 0, zero_pages - file_end);
     }
     if (end > zero_pages)
-        map(zero_pages, end - zero_pages, protection, MAP_FIXED | MAP_ANONYMOUS, -1, 0);
+        map(zero_pages, RL_ROUND_UP(end, page_bytes) - zero_pages, protection,
+            MAP_FIXED | MAP_ANONYMOUS, -1, 0);
 }
 
 /* Claims the addresses of all segments at once, so that they keep their distances. */
