@@ -117,6 +117,10 @@ int main(int argc, char **argv)
         print_help(stderr);
         return RL_EXIT_ERROR;
     }
+    if (argc == 3 && strcmp(argv[1], "help") == 0) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
     if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, argv[1])) {
         print_help(stdout);
     } else if (strcmp(argv[1], "--version") == 0) {

@@ -26,8 +26,9 @@ bool rl_launch_explain(const char *name, int cause, GError **error)
     if (cause == ENOENT)
         return rl_fail(error, RL_ERROR_NOT_FOUND,
                        "cannot run '%s': no such program\n"
-                       "  fix: check the name; a program in this folder needs './' before it",
-                       name);
+                       "  fix: check the name%s",
+                       name,
+                       strchr(name, '/') ? "" : "; a program in this folder needs './' before it");
     const char *fix = "build it for this machine";
     if (cause == EISDIR)
         fix = "name the program inside it";

@@ -21,7 +21,7 @@ def test_hazard(roofline, name):
 @x86_only
 @pytest.mark.parametrize("name", [
     "generated_code", "patched_code", "fault_context", "vector_state", "red_zone",
-    "alignment_check"])
+    "alignment_check", "straddling"])
 def test_x86_hazard(roofline, name):
     same_as_native(roofline, program(f"x86_64/{name}"))
 

@@ -103,11 +103,7 @@ static const RlMapping *assume_mapping(uint64_t address)
 
     if (!rl_cpu_copy(&byte, (const void *)page, 1))
         return NULL;
-    RlMapping *mapping =
-        remember(&(Line){page, page + RL_PAGE_BYTES, .changeable = true, .path = ""}, address);
-    if (rl_cpu_copy(&byte, (const void *)mapping->end, 1))
-        mapping->readable_end += RL_MAX_INSTRUCTION_BYTES;
-    return mapping;
+    return remember(&(Line){page, page + RL_PAGE_BYTES, .changeable = true, .path = ""}, address);
 }
 
 static const RlMapping *discover(uint64_t address, bool *mapped)
@@ -122,8 +118,6 @@ static const RlMapping *discover(uint64_t address, bool *mapped)
     for (const char *text; (text = read_line(&reader));) {
         Line line = parse_line(text);
 
-        if (found && line.start == found->end && line.executable)
-            found->readable_end = line.end;
         if (line.start > address)
             break;
         if (address < line.end) {
@@ -155,8 +149,6 @@ bool rl_mappings_forget(uint64_t start, uint64_t end)
     for (uint32_t i = known_count; i-- > 0;) {
         RlMapping *mapping = &known[i];
 
-        if (start >= mapping->end && start < mapping->readable_end)
-            mapping->readable_end = start;
         if (start >= mapping->end || end <= mapping->start)
             continue;
         any = true;

@@ -6,9 +6,10 @@
 
 typedef struct {
     uint64_t start, end;
-    uint64_t readable_end; /* an instruction may run on into the next mapping */
-    uint32_t number;       /* in the log */
-    bool changeable;       /* its bytes can change without a system call */
+    uint64_t
+        readable_end; /* past `end` only while an instruction that straddles it is translated */
+    uint32_t number;  /* in the log */
+    bool changeable;  /* its bytes can change without a system call */
 } RlMapping;
 
 /* NULL if `address` is not executable; `*mapped` then says whether anything is there. The result

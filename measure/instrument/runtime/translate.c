@@ -68,7 +68,23 @@ static RlNoticeKind translate_entry(RlThread *thread, uint32_t entry)
         rl_signals_raise_fetch_fault(thread, address, mapped);
         return RL_NOTICE_NONE;
     }
+    RlMapping mapping = *request.mapping;
+    request.mapping = &mapping;
     rl_cpu_call_library(translate_through_calls, &request);
+
+    /* An instruction can run on into the next mapping, as where mprotect has split a library. */
+    if (!rl_code_is_translated(&rl_code.entries[entry]) &&
+        mapping.end - address < RL_MAX_INSTRUCTION_BYTES) {
+        const RlMapping *next = rl_hooks_mapping_at(mapping.end, &mapped);
+
+        if (!next) {
+            rl_signals_raise_fetch_fault(thread, mapping.end, mapped);
+            return RL_NOTICE_NONE;
+        }
+        mapping.readable_end = next->end;
+        mapping.changeable |= next->changeable;
+        rl_cpu_call_library(translate_through_calls, &request);
+    }
     return rl_code_is_translated(&rl_code.entries[entry]) ? RL_NOTICE_NONE : RL_NOTICE_UNSUPPORTED;
 }
 
