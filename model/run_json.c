@@ -111,7 +111,7 @@ bool rl_run_save(const RlRun *run, const char *path, GError **error)
     put_texts(out, "command", run->command, g_strv_length(run->command));
     rl_json_put_text(out, "engine", rl_engine_names[run->engine]);
     rl_json_put_integer(out, "nodes", run->nodes);
-    rl_json_put_real(out, "exit_status", run->exit_status >= 0 ? run->exit_status : NAN);
+    rl_json_put_real(out, "exit_status", run->exit_status >= 0 ? (double)run->exit_status : NAN);
     rl_json_put(out, "partial", run->partial ? "true" : "false");
     rl_figure_put_seconds(out, "elapsed", run->elapsed);
     rl_figure_put_count(out, "resident_bytes", run->resident_bytes);

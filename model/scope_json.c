@@ -92,7 +92,7 @@ void rl_scope_put(GString *out, const char *key, const RlScope *scope, RlJudge *
     put_if_text(out, "inlined_from", scope->inlined_from);
     if (scope->parent >= 0)
         rl_json_put_integer(out, "parent", scope->parent);
-    rl_json_put_real(out, "threads", scope->threads > 0 ? scope->threads : NAN);
+    rl_json_put_real(out, "threads", scope->threads > 0 ? (double)scope->threads : NAN);
     rl_figures_put(out, scope, true);
     if (scope->mix)
         put_mix(out, scope->mix);
