@@ -46,7 +46,8 @@ static void report_crowding(const RlCollection *collection, RlRun *run)
         lost_ns > least_crowded_share * ready_ns)
         rl_run_say(
             run->warnings,
-            "its threads waited for a processor %.0f%% of the time, so its rates are lower than "
+            "its threads were stopped or waited for a processor %.0f%% of the time, so its rates "
+            "are lower than "
             "the code allows\n"
             "  fix: stop other work on this machine, or give each thread a processor of its own",
             100 * lost_ns / ready_ns);
