@@ -191,13 +191,22 @@ static void find_bound(RlVerdict *verdict, const RlScope *scope)
     verdict->share_uncertainty = binding->share * binding->rate_uncertainty / binding->rate;
 }
 
+/* Even if every access fetched a line and wrote one back, no memory would be busy with it. */
+static bool hardly_touches_memory(const RlScope *scope)
+{
+    const double most_bytes_per_access = 128, idle_bytes_per_second = 0.5e9;
+
+    return RL_VALUE(scope->accesses) * most_bytes_per_access <
+           RL_VALUE(scope->seconds) * idle_bytes_per_second;
+}
+
 static const char *what_is_missing(const RlVerdict *verdict, const RlScope *scope)
 {
     if (!RL_KNOWN(scope->flops))
         return "its FLOPs were not measured";
     if (scope->flops.value > 0 && isnan(verdict->compute.ceiling))
         return "the machine has no roof for its precision";
-    if (!RL_KNOWN(scope->bytes[RL_DRAM]))
+    if (!RL_KNOWN(scope->bytes[RL_DRAM]) && !hardly_touches_memory(scope))
         return "its DRAM traffic was not measured";
     if (scope->bytes[RL_DRAM].value > 0 && isnan(verdict->levels[RL_DRAM].ceiling))
         return "the machine has no DRAM roof";

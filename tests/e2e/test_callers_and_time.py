@@ -54,3 +54,20 @@ def test_exact_traffic_gives_no_times(roofline):
     run = roofline.measure(harness.compiled("callers.c", FLAGS), options=["--exact-traffic"])
     assert all(each["seconds"] is None for each in [run["program"], *run["functions"]])
     assert run.function("add")["bytes"]["dram"] is not None
+
+
+def test_a_kernel_in_registers_is_compute_bound_and_within_its_program(roofline):
+    run = roofline.measure(harness.compiled("callers.c", FLAGS), "registers")
+    region = run.region("chain")
+    assert region["flops"]["total"] == 200_000_000
+    assert region["verdict"]["bound"] == "compute"
+    assert region["seconds"] <= run["program"]["seconds"]
+    [loop] = run.loops("chain")
+    assert (loop["bytes"]["dram"] or 0) <= 128 * loop["accesses"]
+
+
+def test_a_program_too_brief_for_a_sample_never_reads_as_having_no_traffic(roofline):
+    exact = roofline.measure("true", options=["--exact-traffic"])["program"]["bytes"]
+    assert exact["dram"] > 0
+    for _ in range(10):
+        assert roofline.measure("true")["program"]["bytes"]["dram"] != 0

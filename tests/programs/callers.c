@@ -1,5 +1,6 @@
 /* Callers and callees with known FLOPs, and time that is not the program's own work. */
 #include <math.h>
+#include <roofline.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -76,8 +77,23 @@ APART static void touch_pages(void)
         memory[at] = 1;
 }
 
+APART static void chain(void)
+{
+    double sum = sink;
+
+    roofline_begin("chain");
+    for (int i = 0; i < 200000000; i++)
+        sum += 1;
+    ROOFLINE_KEEP(sum);
+    roofline_end("chain");
+}
+
 int main(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], "registers") == 0) {
+        chain();
+        return 0;
+    }
     if (argc > 1 && strcmp(argv[1], "time") == 0) {
         nap();
         touch_pages();

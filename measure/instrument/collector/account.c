@@ -9,6 +9,13 @@ static const double model_doubt_share = 0.03;
 static const double translation_doubt_share = 0.02;
 static const double standard_errors = 1.96, adjacent_ns = 1000;
 
+/* A sample with no miss in it still allows this many. */
+static const double unseen_lines = 3;
+/* Bytes that are smaller than their doubt still say something if that is this little of L1's. */
+static const double telling_share = 0.08;
+static const double most_time_doubt = 5; /* times the figure; beyond that it says nothing */
+static const char too_few_traced[] = "too few of its accesses were traced";
+
 RlAccount rl_account_of(RlScope *scope)
 {
     rl_scope_start_mix(scope, RL_ORIGIN_COUNTED);
@@ -66,6 +73,9 @@ void rl_account_add_work(RlAccount *account, const RlWork *work)
 
 void rl_account_add_fresh_lines(RlAccount *account, const RlTraffic *lines)
 {
+    /* The tick may have fallen in a loop beside the one that touched them. */
+    if (account->accesses < lines->fills[0])
+        return;
     rl_traffic_add(&account->traffic, lines, 1);
     for (int depth = 0; depth < RL_CACHE_LEVELS; depth++)
         account->allocated_lines[depth] += fmin(lines->fills[depth], lines->write_backs[depth]);
@@ -147,7 +157,17 @@ static void close_level(const RlAccount *account, const RlSegment *segment, uint
         uncertainty = line_bytes * (traffic->doubt[depth] +
                                     standard_errors * sqrtf(traffic->variance[depth]) +
                                     model_doubt_share * lines) +
-                      account->untraced_bytes;
+                      2.0 * account->untraced_bytes;
+    /* No access moves more than two lines, and a sample cannot show fewer lines than it skips. */
+    double most = segment->exact ? 0 : 2 * line_bytes * account->accesses;
+    uncertainty = fmin(most, fmax(uncertainty, unseen_lines * line_bytes *
+                                                   (1U << segment->hierarchy.sampling_shift)));
+    if (uncertainty > line_bytes * lines + streamed &&
+        uncertainty > telling_share * scope->bytes[RL_L1].value) {
+        scope->bytes[level].note = too_few_traced;
+        return;
+    }
+
     double share = lines > 0 ? uncertainty / (line_bytes * lines) : 0;
     scope->bytes[level] = simulated(line_bytes * lines + streamed, uncertainty);
     scope->written_bytes[level] = simulated(line_bytes * traffic->write_backs[depth] + streamed,
@@ -166,9 +186,9 @@ static void close_bytes(const RlAccount *account, const RlSegment *segment)
     scope->bytes[RL_L1] = rl_counted(asked);
     scope->written_bytes[RL_L1] = rl_counted(account->stored_bytes);
     scope->accesses = rl_counted(account->accesses);
-    bool traced = account->untraced_bytes <= asked / 2;
+    bool traced = account->untraced_bytes <= asked / 4;
     for (RlLevel level = RL_L2; level < RL_LEVEL_COUNT; level++)
-        scope->bytes[level].note = traced ? why_not : "it ran too briefly to be traced";
+        scope->bytes[level].note = traced ? why_not : too_few_traced;
     for (uint32_t depth = 0; traced && depth < segment->hierarchy.levels; depth++)
         close_level(account, segment, depth);
 }
@@ -194,6 +214,10 @@ static void close_time(const RlAccount *account, const RlAccount *program, const
                       (bounded ? 0 : account->working_ns / account->moments / 2);
     double share = error_ns / fmax(account->working_ns, 1);
 
+    if (!bounded && error_ns > most_time_doubt * (account->working_ns + account->waiting_ns)) {
+        scope->seconds.note = scope->thread_seconds.note = "it ran too briefly to be sampled";
+        return;
+    }
     scope->seconds =
         sampled(account->wall_ns, share * fmin(1, account->working_ns / account->wall_ns));
     scope->thread_seconds = sampled(account->working_ns, share);

@@ -197,5 +197,5 @@ void rl_instrument_finish(RlInstrument *instrument, const RlOutcome *outcome, Rl
         rl_run_say(run->notes,
                    "bytes below L1 come from a model of 1 in %u cache sets, for %.0f%% of the run",
                    1U << collection->segment.hierarchy.sampling_shift,
-                   100 * rl_scheduler_traced_share(&collection->scheduler));
+                   ceil(100 * rl_scheduler_traced_share(&collection->scheduler)));
 }

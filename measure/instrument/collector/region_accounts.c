@@ -12,6 +12,9 @@ static const double pair_ns = 100, pair_doubt_ns = 25;
 /* With no sample to go by: the share of time that may be counting code, and what tracing leaves. */
 static const double unsampled_doubt = 0.2, unsampled_traced_share = 0.5;
 
+/* A new sheet and newly translated code cost page faults and cache misses that we cannot time. */
+static const double first_entry_doubt_ns = 6000;
+
 /* A region, or a region without those inside it. */
 typedef struct {
     RlAccount account;
@@ -200,8 +203,9 @@ static void close_part(Part *part, const RlCollection *collection, const RlAccou
         account->wall_ns = account->working_ns = counted_ns + unsampled_traced_share * traced_ns;
         account->doubt_ns = unsampled_doubt * counted_ns + unsampled_traced_share * traced_ns;
     }
-    account->wall_ns = fmin(account->wall_ns, span_ns);
-    account->doubt_ns += pair_doubt_ns * part->marked.entries;
+    account->wall_ns = fmin(account->wall_ns, fmin(span_ns, program->wall_ns));
+    account->working_ns = fmin(account->working_ns, program->working_ns);
+    account->doubt_ns += first_entry_doubt_ns + pair_doubt_ns * part->marked.entries;
     account->clocked = true;
     rl_account_close(account, program, &collection->segment);
 }

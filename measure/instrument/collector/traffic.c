@@ -10,7 +10,7 @@ enum {
     MOST_STRETCH = 200,
 };
 
-static const double likeness_doubt = 0.2;
+static const double likeness_doubt = 0.2, streaming_chance = 0.25;
 
 struct RlHistory {
     uint32_t phase;
@@ -104,6 +104,14 @@ static double scale_of(const RlWindowView *view, const RlTraceRow *row, const Rl
                : usual;
 }
 
+static bool never_hits(const RlTraceRow *row, int depth)
+{
+    const RlLevelRow *level = &row->levels[depth];
+
+    return depth > 0 && level->first.fills + (double)level->certain.fills >=
+                            0.98 * (level[-1].first.fills + (double)level[-1].certain.fills);
+}
+
 /* Sets what the site did in this window, and what it does once the caches are warm. Returns
  * whether the window showed the latter. */
 static bool read_level(const RlWindowView *view, const RlTraceRow *row, int depth, double scale,
@@ -120,8 +128,12 @@ static bool read_level(const RlWindowView *view, const RlTraceRow *row, int dept
         fills = stretch * (fills - level->certain_before_last_first.fills);
         write_backs = stretch * (write_backs - level->certain_before_last_first.write_backs);
     } else {
-        fills += view->miss_chance[depth] * level->first.fills;
-        write_backs += view->miss_chance[depth] * level->first.write_backs;
+        /* A stream over far more memory than the cache holds finds none of it there. */
+        bool streams = view->miss_chance[depth] > streaming_chance && never_hits(row, depth);
+        double chance = streams ? 1 : view->miss_chance[depth];
+
+        fills += chance * level->first.fills;
+        write_backs += chance * level->first.write_backs;
         steady->doubt[depth] = scale * view->chance_doubt[depth] * firsts;
     }
     steady->fills[depth] = scale * fills;
